@@ -19,7 +19,7 @@ from flockear.cages import cage_centres_m, cage_size_m
 from flockear.classifier import paper_features as paper
 from flockear.classifier.detect import detect
 from flockear.farm import Site
-from flockear.ingest.chunks import cut_chunks
+from flockear.ingest.chunks import array_chunks
 from flockear.localizer.paper import PaperFinder, delay_samples
 from flockear.recordings import read_blocks
 from flockear.trainer.networks import Paper, to_model
@@ -55,7 +55,7 @@ class Baseline:
         differences_m = np.stack([ranges_m[:, i] - ranges_m[:, j] for i, j in finder.pairs], axis=1)
         began_s = time.process_time()
         waiting = []
-        for chunk in cut_chunks(read_blocks(recording), array=site.array.id):
+        for chunk in array_chunks(read_blocks(recording), site.array, 0):
             for start, end in detect(chunk):
                 first = start - chunk.pcm_start_sample
                 clip = chunk.pcm.cut(first, first + max(end - start, paper.WINDOW)).audio().T

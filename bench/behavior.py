@@ -20,7 +20,6 @@ from flockear.classifier.behavior.tag import tag_calls
 from flockear.classifier.classify import classify
 from flockear.classifier.detect import detect
 from flockear.classifier.model import load_model
-from flockear.classifier.spectra import Floats
 from flockear.ingest.chunks import SPAN, cut_chunks
 from flockear.messages import Chunk, Sound, Sounds
 from flockear.options import PATH
@@ -31,6 +30,7 @@ from flockear.simulator.houses import room_around
 from flockear.simulator.scenes import LEVEL, Scene
 from flockear.simulator.settings import Settings
 from flockear.simulator.sounds import at_unit_level, band_level, shaped
+from flockear.spectra import Floats
 from flockear.trainer.behavior import methods
 from flockear.trainer.behavior.clusters import RESTARTS, fit_clusters, k_means, named_by_labels
 from flockear.trainer.behavior.collect import loudest_stretch

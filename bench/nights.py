@@ -11,7 +11,6 @@ from flockear.classifier.bundle import CLASSES, Head
 from flockear.classifier.classify import classify_with_embeddings
 from flockear.classifier.clips import pick_clips
 from flockear.classifier.model import Model
-from flockear.classifier.spectra import Floats
 from flockear.console.folder import Folder
 from flockear.console.queue import next_sound
 from flockear.console.reviews import set_verdict
@@ -21,6 +20,7 @@ from flockear.simulator.examples import example_farm
 from flockear.simulator.scenes import Scene
 from flockear.simulator.settings import Settings
 from flockear.simulator.sounds import Draw, synthesise
+from flockear.spectra import Floats
 
 FIRST_NIGHT_S = 1_772_402_400  # 2026-03-01 22:00 UTC
 SOUNDS_PER_S, COUGH_SHARE = 1.0, 0.35  # at random times, so some overlap; the machine makes about as many as the coughs

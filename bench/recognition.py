@@ -20,7 +20,6 @@ from flockear.classifier.classify import classify
 from flockear.classifier.detect import Detection, find_sounds, healthy_channels
 from flockear.classifier.model import Model, load_model
 from flockear.classifier.paper_features import ORDER, paper_features
-from flockear.classifier.spectra import Floats
 from flockear.ingest.chunks import cut_chunks
 from flockear.messages import Label
 from flockear.options import PATH, model_option, setting
@@ -29,6 +28,7 @@ from flockear.simulator.examples import example_farm
 from flockear.simulator.recorded import RecordedSounds
 from flockear.simulator.scenes import Scene
 from flockear.simulator.settings import Settings
+from flockear.spectra import Floats
 from flockear.trainer.corpus import SPLITS, Recording, read_corpus
 from flockear.trainer.events import SLACK_S, Event
 from flockear.trainer.scores import Scores

@@ -1,5 +1,7 @@
 """The one audio format inside FlockEar: 16 kHz, frames by channels."""
 
+import math
+
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,11 @@ FULL_SCALE = 32_768  # of 16-bit PCM
 MIN_EXPONENT, MAX_EXPONENT = -24, 32  # below is the noise of any converter; above is more than 32-bit PCM holds
 
 Audio = NDArray[np.float32]  # (frames, channels) or, for one channel, (frames,); full scale is 1
+Block = NDArray[np.float32 | np.int16]  # as decoded; 16-bit samples stay so, which halves the cost of reading
+
+
+def as_audio(block: Block) -> Audio:
+    return np.multiply(block, np.float32(1 / FULL_SCALE if block.dtype == np.int16 else 1), dtype=np.float32)
 
 
 class Pcm(msgspec.Struct, frozen=True):
@@ -31,15 +38,19 @@ class Pcm(msgspec.Struct, frozen=True):
             raise ValueError(f"exponent {self.exponent} is outside {MIN_EXPONENT} to {MAX_EXPONENT}")
 
     @classmethod
-    def from_audio(cls, audio: Audio) -> "Pcm":
+    def from_audio(cls, audio: Block) -> "Pcm":
         """Pack finite samples. Those that came from 16-bit PCM are kept exactly."""
-        peak = max(float(audio.max()), -float(audio.min()))
-        exponent = int(np.clip(np.frexp(peak)[1], MIN_EXPONENT, MAX_EXPONENT)) - (peak == 1)
-        scaled = audio * np.float32(FULL_SCALE / 2.0**exponent)
-        np.rint(scaled, out=scaled)
-        if peak * FULL_SCALE / 2.0**exponent > FULL_SCALE - 1:
-            np.clip(scaled, -FULL_SCALE, FULL_SCALE - 1, out=scaled)
-        return cls(audio.size // len(audio), scaled.astype("<i2").tobytes(), exponent)
+        is_whole = audio.dtype == np.int16
+        peak = max(float(audio.max()), -float(audio.min())) / (FULL_SCALE if is_whole else 1)
+        exponent = min(max(math.frexp(peak)[1], MIN_EXPONENT), MAX_EXPONENT) - (peak == 1)
+        if is_whole:
+            scaled = audio * np.int16(2**-exponent)
+        else:
+            scaled = audio * np.float32(FULL_SCALE / 2.0**exponent)
+            np.rint(scaled, out=scaled)
+            if peak * FULL_SCALE / 2.0**exponent > FULL_SCALE - 1:
+                np.clip(scaled, -FULL_SCALE, FULL_SCALE - 1, out=scaled)
+        return cls(audio.size // len(audio), scaled.astype("<i2", copy=False).tobytes(), exponent)
 
     @property
     def frames(self) -> int:
@@ -51,6 +62,10 @@ class Pcm(msgspec.Struct, frozen=True):
 
     def audio(self) -> Audio:
         return np.multiply(self.integers(), np.float32(2.0**self.exponent / FULL_SCALE), dtype=np.float32)
+
+    def rows(self, start: int = 0, end: int | None = None) -> NDArray[np.float32]:
+        """(channels, samples) of frames `start` to `end`, in steps of the 16-bit samples."""
+        return self.integers()[start:end].T.astype(np.float32, order="C")
 
     def cut(self, start: int, end: int) -> "Pcm":
         """Frames `start` to `end`, which must overlap the audio."""

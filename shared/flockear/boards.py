@@ -1,9 +1,11 @@
-"""Microphone boards that the farm file can name in place of listing their microphones."""
+"""What makes an array a board, and the boards that the farm file can name in place of listing their microphones."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+BOARD_M = 0.35  # a sound crosses an array this small in a millisecond, well within a frame
 
 
 class Preset(NamedTuple):
@@ -20,6 +22,17 @@ PRESETS = {
     # Its channel order is unconfirmed; `flockear calibrate` finds the true one.
     "xvf3100": Preset((0, 1, 2, 3), ((-21.5, 37.25), (21.5, 37.25), (21.5, -37.25), (-21.5, -37.25))),
 }
+
+
+def aperture_m(mics_m: ArrayLike) -> float:
+    """The longest distance between two microphones."""
+    mics = np.asarray(mics_m)
+    return float(np.linalg.norm(mics[:, None] - mics, axis=2).max())
+
+
+def is_board(mics_m: ArrayLike) -> bool:
+    """Its microphones hear a sound alike, and measure only its direction."""
+    return aperture_m(mics_m) < BOARD_M
 
 
 def turn(points_m: ArrayLike, angles_deg: ArrayLike) -> NDArray[np.float64]:

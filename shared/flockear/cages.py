@@ -1,5 +1,6 @@
 """Cages' names and places. An aisle's cages are always ordered by side, then column, then tier."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -29,6 +30,13 @@ class Cage(NamedTuple):
             raise InputError(f"{name!r} is not a cage; write house/aisle/side, column and tier, as in h1/a1/L007-3")
         return cls(match[1], match[2], match[3], int(match[4]), int(match[5]))
 
+    @classmethod
+    def at(cls, house: House, aisle: Aisle, index: int) -> "Cage":
+        """The reverse of `index_in`."""
+        stack, tier = divmod(index, aisle.cages.tiers)
+        side, column = divmod(stack, aisle.cages.columns)
+        return cls(house.id, aisle.id, SIDES[side], column + 1, tier + 1)
+
     def __str__(self) -> str:
         return f"{self.house}/{self.aisle}/{self.side}{self.column:03}-{self.tier}"
 
@@ -46,10 +54,7 @@ def wall_shape(aisle: Aisle) -> tuple[int, int, int]:
 
 
 def aisle_cages(house: House, aisle: Aisle) -> list[Cage]:
-    return [
-        Cage(house.id, aisle.id, SIDES[side], column + 1, tier + 1)
-        for side, column, tier in np.ndindex(wall_shape(aisle))
-    ]
+    return [Cage.at(house, aisle, index) for index in range(math.prod(wall_shape(aisle)))]
 
 
 def cage_centres_m(aisle: Aisle) -> NDArray[np.float64]:

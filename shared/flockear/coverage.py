@@ -5,16 +5,17 @@ behind the wall, and no mirror image of it wins. The constants are fitted to 56 
 0.5 s of reverberation, where a cough at 1 m is 25 dB above the fans.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import erf
 
+from flockear.boards import aperture_m, is_board
 from flockear.cages import cage_centres_m, cage_size_m
 from flockear.farm import Aisle
 
 Doubles = NDArray[np.float64]
 
-BOARD_M = 0.35  # a sound crosses an array this small in a millisecond, well within a frame
 REACH_M = 3.0  # along the aisle, past the outermost microphone; farther out, most coughs get the wrong cage
 MIN_CHANCE = 0.1  # below it a cage is not covered
 PATH_ERROR = 0.0017  # of a spread array's path lengths, for each metre of the hen's distance
@@ -26,12 +27,6 @@ DEPTH_DOUBT = 0.26  # the deviation of a hen's place in the depth of its cage, a
 FREE_M = 0.32  # the doubt that is left, along the aisle and up it, where the delays say nothing
 BEHIND_LOSS, BEHIND_M = 0.54, 0.28  # the most that is taken for another aisle's, and the doubt that loses half of that
 MIRROR_SLACK = 1.4  # widens the test of whether a mirror image fits
-
-
-def aperture_m(mics_m: ArrayLike) -> float:
-    """The longest distance between two microphones."""
-    mics = np.asarray(mics_m)
-    return float(np.linalg.norm(mics[:, None] - mics, axis=2).max())
 
 
 def within_reach(mics_m: ArrayLike, centres_m: Doubles) -> NDArray[np.bool_]:
@@ -56,14 +51,14 @@ def chances(aisle: Aisle, mics_m: ArrayLike, centres_m: Doubles) -> Doubles:
     """The chance of naming each of the (cages, 3) at `centres_m`, when a hen in it coughs."""
     mics, size_m, across_m = np.asarray(mics_m, float), cage_size_m(aisle), aperture_m(mics_m)
     ranges_m, slopes = paths(mics, centres_m)
-    is_board, range_m = across_m < BOARD_M, ranges_m.mean(axis=1)
-    error_m = BEARING_ERROR * across_m * range_m if is_board else PATH_ERROR * range_m
+    board, range_m = is_board(mics), ranges_m.mean(axis=1)
+    error_m = BEARING_ERROR * across_m * range_m if board else PATH_ERROR * range_m
     information = slopes.mT @ slopes / error_m[:, None, None] ** 2
     in_wall = np.diag(np.array([FREE_M, DEPTH_DOUBT * size_m[1], FREE_M]) ** -2)
     doubt_m = np.sqrt(np.linalg.inv(information + in_wall).diagonal(axis1=1, axis2=2))
     chance: Doubles = _stays_inside(doubt_m[:, ::2] / size_m[::2]).prod(axis=1)
-    chance /= 1 + (np.sort(ranges_m)[:, 3] / (BOARD_HALF_M if is_board else SPREAD_HALF_M)) ** FADE
-    if not is_board:
+    chance /= 1 + (np.sort(ranges_m)[:, 3] / (BOARD_HALF_M if board else SPREAD_HALF_M)) ** FADE
+    if not board:
         depth_m = np.sqrt(np.linalg.inv(information + np.eye(3) / FREE_M**2)[:, 1, 1])
         chance *= 1 - BEHIND_LOSS * depth_m / (depth_m + BEHIND_M)
 
@@ -89,7 +84,7 @@ def paths(mics_m: Doubles, points_m: Doubles) -> tuple[Doubles, Doubles]:
 def _stays_inside(doubt: Doubles) -> Doubles:
     """The chance that a normal error, in units of the cage's side, leaves a head in its cage."""
     heads = np.linspace(-0.4, 0.4, 5)[:, None, None] * HEAD_ROOM
-    stays: Doubles = erf((0.5 - heads) / (np.sqrt(2) * doubt)).mean(axis=0)
+    stays: Doubles = np.vectorize(math.erf, [float])((0.5 - heads) / (np.sqrt(2) * doubt)).mean(axis=0)
     return stays
 
 

@@ -12,7 +12,7 @@ from av.audio.frame import format_dtypes
 from av.container import InputContainer
 from av.stream import Discard
 
-from flockear.audio import MAX_CHANNELS, MAX_EXPONENT, RATE, Audio
+from flockear.audio import MAX_CHANNELS, MAX_EXPONENT, RATE, Block, as_audio
 from flockear.errors import InputError
 
 MIN_RATE, MAX_RATE = 8_000, 768_000  # Hz; a lower rate cannot hold a cough, and no converter has a higher one
@@ -51,14 +51,14 @@ def decode_frames(container: InputContainer) -> Iterator[av.AudioFrame]:
             yield frame
 
 
-def to_blocks(frames: Iterable[av.AudioFrame], channels: Sequence[int] | None, *, block_s: float) -> Iterator[Audio]:
+def to_blocks(frames: Iterable[av.AudioFrame], channels: Sequence[int] | None, *, block_s: float) -> Iterator[Block]:
     """Yield finite (frames, channels) blocks of about `block_s` or longer; None picks the first MAX_CHANNELS."""
     resampler = None
     for batch in _batches(frames, block_s):
         block = _samples(batch, channels)
         if batch[0].rate != RATE:
             resampler = resampler or soxr.ResampleStream(batch[0].rate, RATE, block.shape[1])
-            block = resampler.resample_chunk(block)
+            block = resampler.resample_chunk(as_audio(block))
         if len(block):
             yield block
     if resampler and len(rest := resampler.resample_chunk(block[:0], last=True)):
@@ -83,7 +83,7 @@ def _batches(frames: Iterable[av.AudioFrame], block_s: float) -> Iterator[list[a
         yield batch
 
 
-def _samples(batch: list[av.AudioFrame], channels: Sequence[int] | None) -> Audio:
+def _samples(batch: list[av.AudioFrame], channels: Sequence[int] | None) -> Block:
     count = batch[0].layout.nb_channels
     picked = list(range(min(count, MAX_CHANNELS)) if channels is None else channels)
     if max(picked) >= count:
@@ -101,6 +101,8 @@ def _samples(batch: list[av.AudioFrame], channels: Sequence[int] | None) -> Audi
     raw = parts[0] if len(parts) == 1 else np.concatenate(parts)
     if picked != list(range(count)):
         raw = raw.take(picked, axis=1)
+    if dtype == np.int16:
+        return np.ascontiguousarray(raw)
     if dtype.kind == "f":
         return np.where(np.abs(raw) < 2.0**MAX_EXPONENT, raw, 0).astype(np.float32, order="C", copy=False)
     block = raw.astype(np.float32, order="C")

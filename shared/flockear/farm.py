@@ -17,7 +17,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from flockear.audio import MAX_CHANNELS
-from flockear.boards import PRESETS, place
+from flockear.boards import PRESETS, is_board, place
 from flockear.errors import DeploymentError, InputError
 
 MIN_MICS = 4  # three delays fix a point in space
@@ -116,6 +116,10 @@ class Array(Part):
         _require_unique("channel", self.channels)
         require_apart(self.mics_m)
         return self
+
+    @property
+    def is_board(self) -> bool:
+        return is_board(self.mics_m)
 
 
 class Aisle(Part):

@@ -71,9 +71,16 @@ class Excerpt(Span, frozen=True, kw_only=True):
         """The frames of `pcm` that lie within the span."""
         return slice(self.start_sample - self.pcm_start_sample, self.end_sample - self.pcm_start_sample)
 
+    @property
+    def healthy(self) -> list[int]:
+        """The channels that have no fault."""
+        return [channel for channel in range(self.pcm.channels) if channel not in self.faults]
+
 
 class Chunk(Excerpt, frozen=True, kw_only=True):
     """A few seconds of an array. Spans of chunks never overlap; a sound belongs to the one that holds its onset."""
+
+    is_board: bool = False  # its microphones are so close together that they hear alike
 
 
 class Cough(Excerpt, frozen=True, kw_only=True):

@@ -11,7 +11,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from flockear.audio import RATE, Audio
+from flockear.audio import RATE, Audio, Block, as_audio
 from flockear.decoding import audio_stream, decode_frames, to_blocks
 from flockear.errors import InputError
 
@@ -54,7 +54,7 @@ def find_recordings(paths: Iterable[Path]) -> list[Path]:
     return list(found.values())
 
 
-def read_blocks(path: Path, channels: Sequence[int] | None = None) -> Iterator[Audio]:
+def read_blocks(path: Path, channels: Sequence[int] | None = None) -> Iterator[Block]:
     """Yield finite (frames, channels) blocks, of the given channels or of the first 16. Raises InputError."""
     with _opened(path) as container:
         frames = decode_frames(container)
@@ -67,7 +67,7 @@ def read_blocks(path: Path, channels: Sequence[int] | None = None) -> Iterator[A
 
 def read_audio(path: Path, channels: Sequence[int] | None = None) -> Audio:
     """The whole recording, (frames, channels)."""
-    return np.concatenate(list(read_blocks(path, channels)))
+    return as_audio(np.concatenate(list(read_blocks(path, channels))))
 
 
 def duration_s(path: Path) -> float | None:

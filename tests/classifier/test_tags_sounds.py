@@ -47,6 +47,13 @@ def test_faults_are_passed_on_and_an_array_with_no_healthy_channel_hears_nothing
     assert classify(msgspec.structs.replace(chunk, faults={0: "dead", 1: "dead"}), MODEL)[0].sounds == []
 
 
+def test_a_board_is_heard_through_its_first_two_healthy_microphones():
+    (chunk,) = chunks_of(add(hiss(5, 4), 1, sound_of("cough"), channel=[2]))
+    board = msgspec.structs.replace(chunk, is_board=True)
+    assert classify(board, MODEL)[1] == []
+    assert len(classify(msgspec.structs.replace(board, faults={0: "dead"}), MODEL)[1]) == 1
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("frames", [1, 2, 199, 200, 799, 800, 1000, 5 * RATE + 1, 5 * RATE + 900])
 def test_audio_of_any_length_gives_valid_messages(frames):

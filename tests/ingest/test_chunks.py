@@ -31,10 +31,11 @@ def test_spans_tile_the_audio_with_margins_however_it_is_split(frames):
         np.testing.assert_array_equal(chunk.pcm.audio(), audio[max(start - LEAD, 0) : start + SPAN + TAIL])
 
 
-def test_samples_that_are_not_finite_become_silence():
-    broken, mended = house(), house()
-    broken[5], mended[5] = [np.nan, np.inf, -np.inf, 0], 0
-    assert list(cut_chunks([broken], array="a")) == list(cut_chunks([mended], array="a"))
+@pytest.mark.parametrize("peak", [0, 1, 255, 256, 16384, 32767, 32768])
+def test_16_bit_blocks_give_the_chunks_that_the_same_audio_gives_as_floats(peak):
+    samples = np.random.default_rng(peak).integers(-peak, max(peak, 1), (6 * RATE, 4), np.int16)
+    samples[::RATE] = -peak
+    assert list(cut_chunks([samples], array="a")) == list(cut_chunks([samples / np.float32(32768)], array="a"))
 
 
 @pytest.mark.parametrize("seed", range(10))

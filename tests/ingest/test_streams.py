@@ -27,7 +27,7 @@ def source(address):
 
 
 def read(address):
-    return np.concatenate(list(read_stream(source(address), threading.Event()))) * 32768
+    return np.concatenate(list(read_stream(source(address), threading.Event())))
 
 
 @pytest.mark.parametrize(

@@ -78,9 +78,9 @@ def test_a_board_goes_on_without_a_microphone_that_turned_to_noise():
 
 def test_which_microphones_are_used():
     clip = Ears(SPREAD).hear(HEN).T * 2**18
-    assert usable_mics(clip * [[1], [8], [1], [0.2]], BEFORE, {0: "clipped"}).tolist() == [0, 1, 2, 3]
-    assert usable_mics(clip, BEFORE, {2: "noisy"}).tolist() == [0, 1, 3]
-    assert usable_mics(clip[[0, 1, 2, 3, 1]], BEFORE, {}).tolist() == [0, 2, 3]
+    assert usable_mics(clip * [[1], [8], [1], [0.2]], BEFORE, {0: "clipped"}) == [0, 1, 2, 3]
+    assert usable_mics(clip, BEFORE, {2: "noisy"}) == [0, 1, 3]
+    assert usable_mics(clip[[0, 1, 2, 3, 1]], BEFORE, {}) == [0, 2, 3]
 
 
 def test_two_arrays_count_a_cough_once_even_at_their_seam():

@@ -2,14 +2,17 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from flockear.localizer.correlate import all_pairs, correlate
+from flockear.localizer.correlate import all_pairs, correlate, correlate_frames
+from flockear.localizer.direct import FRAME, HOP, SHARED_WINDOW
 from flockear.localizer.echoes import discount_echoes
 from flockear.localizer.position import likeliest_position
 from flockear.localizer.region import box_cells
-from flockear.localizer.search import Belief, Evidence, Lookup, search
+from flockear.localizer.search import Belief, Evidence, Lookup, pair_signs, search
+from flockear.spectra import frame, spectra_of
 
 MICS_M = np.float32([(-2, -1, 0), (2, 1, 0), (-2, 1, 2), (2, -1, 2)])
 PAIRS, STEP_M = all_pairs(4), 0.01
+SIGNS = pair_signs(PAIRS, 4, STEP_M)
 
 
 def peaks(ranges_m):
@@ -23,11 +26,22 @@ def test_correlation_equals_scipys_at_whole_samples():
     assert np.allclose(correlate(signals, all_pairs(2), reach=30, steps=4)[0, ::4], expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("delay", [0, 0.4, -3.7, 9.25, -16.5])
+def test_frames_correlate_as_whole_signals_do_at_every_delay_across_a_board(delay):
+    hz = np.fft.rfftfreq(4000)
+    spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=4000)) * (hz > 0.02) * (hz < 0.4)
+    signals = np.fft.irfft(spectrum * np.exp(-2j * np.pi * hz * [[delay], [0]])).astype(np.float32)
+    spectra = spectra_of(frame(signals, FRAME, HOP), SHARED_WINDOW)
+    (curve,) = correlate_frames(spectra, all_pairs(2), reach=18, steps=20)
+    assert curve.argmax() / 20 - 18 == pytest.approx(delay, abs=0.05)
+    np.testing.assert_allclose(curve, correlate(signals, all_pairs(2), reach=18, steps=20)[0], atol=0.02)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_coarse_to_fine_finds_a_peak_far_narrower_than_a_cell(seed):
     place_m = np.random.default_rng(seed).uniform([-2, -2, 0], [2, 2, 2])
     cells = box_cells(np.array([-3, 3, -3, 3, 0, 2.5]))
-    evidence = Evidence(PAIRS, 8 * peaks(np.linalg.norm(MICS_M - place_m, axis=1)), STEP_M)
+    evidence = Evidence(8 * peaks(np.linalg.norm(MICS_M - place_m, axis=1)), STEP_M, SIGNS)
     belief = search(evidence, MICS_M, cells, Lookup.build(cells, MICS_M, PAIRS, STEP_M), 0.045)
     assert belief.probability.sum() == pytest.approx(1)
     assert np.allclose(likeliest_position(belief.points_m, belief.probability), place_m, atol=0.06)
@@ -42,7 +56,7 @@ def test_a_place_that_fits_a_late_echo_loses_to_the_direct_sound():
     direct_m, other_m = np.linalg.norm(mics_m[:, :, None] - points_m, axis=1).T
     curves = np.maximum(0.3 * peaks(direct_m), 0.35 * peaks(other_m))
     belief = Belief(points_m, np.arange(2), np.float32([0.1, 0.9]))
-    assert discount_echoes(belief, Evidence(PAIRS, curves, STEP_M), mics_m).probability[0] > 0.7
+    assert discount_echoes(belief, Evidence(curves, STEP_M, SIGNS), mics_m).probability[0] > 0.7
 
 
 def test_the_position_is_one_of_two_mirror_images_and_not_between_them():

@@ -35,6 +35,11 @@ def test_a_version_1_message_is_still_read():
     assert (located.id, located.cage, located.position_m) == ("a:5", "h/a/L001-1", (1, 2, 3))
 
 
+def test_a_chunk_that_does_not_say_it_is_from_a_board_is_heard_on_every_channel():
+    stored = {key: value for key, value in msgspec.structs.asdict(chunk()).items() if key != "is_board"}
+    assert decode(msgspec.msgpack.encode(stored), Chunk) == chunk(is_board=False)
+
+
 def test_a_later_version_is_told_from_a_broken_message():
     with pytest.raises(DeploymentError, match="version 2"):
         decode(encode(chunk(version=2)), Chunk)

@@ -1,10 +1,10 @@
 """Scans every cage and every patch of neighbours, over windows from an hour to two days, for too many bouts."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
 
 from flockear.alerting.baseline import RECENT_HOURS, Baseline
 from flockear.alerting.layout import Cells
@@ -22,6 +22,8 @@ SCREEN_SIGMAS, SCREEN_BOUTS = 2.5, 1.5  # an excess below this is far from any b
 SURROUNDING_COLUMNS = 8  # to each side: about one array's stretch
 SURROUNDING_BOUTS = 20  # that the surroundings need before they count as much as the house
 
+_log_gamma = np.vectorize(math.lgamma, [float])
+
 
 class Patch(NamedTuple):
     cells: Cells
@@ -37,7 +39,7 @@ def surprise(bouts: Floats, expected: Floats, relative_variance: Floats) -> Floa
     itself in doubt.
     """
     expected, shape = np.maximum(expected, TINY), 1 / np.maximum(relative_variance, 1e-6)
-    log_chance = gammaln(bouts + shape) - gammaln(shape) - gammaln(bouts + 1)
+    log_chance = _log_gamma(bouts + shape) - _log_gamma(shape) - _log_gamma(bouts + 1)
     log_chance += bouts * np.log(expected / (expected + shape)) - shape * np.log1p(expected / shape)
     return np.where(bouts > expected, -log_chance - np.log(np.maximum(bouts, 1)), 0)
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr
 
 from flockear.alerting.ledger import Floats, History
 
@@ -64,6 +63,10 @@ def departures(pattern: Pattern, windows: NDArray[np.intp], *, end: int | None =
     The log of count over expected has a Poisson part and a swing from day to day. The swing is learned from few
     days, so the tail is Student's.
     """
+    if not pattern.known.any():
+        return Departure(*np.zeros((3, len(windows), pattern.known.shape[1])))
+    from scipy.special import stdtr  # slow to import, and of no use to a recording of less than a day
+
     end = len(pattern.counts) if end is None else end
     totals = np.stack([pattern.counts, pattern.least, pattern.most, pattern.basis, pattern.learned]).cumsum(1)
     totals = np.pad(totals, ((0, 0), (1, 0), (0, 0)))

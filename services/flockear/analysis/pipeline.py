@@ -10,9 +10,9 @@ from flockear.classifier.behavior.tag import tag_calls
 from flockear.classifier.classify import classify
 from flockear.classifier.model import load_model
 from flockear.farm import Array, Farm
-from flockear.ingest.chunks import cut_chunks
+from flockear.ingest.chunks import array_chunks, cut_chunks
 from flockear.localizer.locate import Locator
-from flockear.messages import Cough, Located, Sounds
+from flockear.messages import Chunk, Cough, Located, Sounds
 from flockear.recordings import read_blocks
 
 NO_ARRAY = "recording"  # stands for the array's id where there is no farm
@@ -23,6 +23,11 @@ class Recording:
     path: Path
     array: Array | None
     start_sample: int
+
+    def chunks(self) -> Iterator[Chunk]:
+        if self.array:
+            return array_chunks(read_blocks(self.path, self.array.channels), self.array, self.start_sample)
+        return cut_chunks(read_blocks(self.path), array=NO_ARRAY, start_sample=self.start_sample)
 
 
 class Findings(NamedTuple):
@@ -41,9 +46,7 @@ class Pipeline:
 
     def run(self, recording: Recording) -> Iterator[Findings]:
         """Streams, in constant memory. Raises InputError."""
-        array = recording.array
-        blocks = read_blocks(recording.path, array.channels if array else None)
-        for chunk in cut_chunks(blocks, array=array.id if array else NO_ARRAY, start_sample=recording.start_sample):
+        for chunk in recording.chunks():
             sounds, coughs = classify(chunk, self.model)
             sounds = tag_calls(chunk, sounds, self.behaviors)
             located = [self.locator.locate(cough) for cough in coughs] if self.locator else []

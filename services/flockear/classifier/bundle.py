@@ -1,20 +1,20 @@
 """A model on disk: one MessagePack map that holds the network, its feature settings and its head."""
 
+from functools import cached_property
 from typing import Annotated
 
 import msgspec
 import numpy as np
-from scipy.special import softmax
 
-from flockear.classifier.spectra import Floats
 from flockear.messages import Label
+from flockear.spectra import Floats
 
 VERSION = 1
 CLASSES: tuple[Label, ...] = ("cough", "normal", "noise")
 COUGH = CLASSES.index("cough")
 
 
-class Head(msgspec.Struct, frozen=True, kw_only=True):
+class Head(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """From an embedding to a label. These are plain numbers, so that they can be refitted without the network."""
 
     weights: list[list[float]]  # (classes, embedding)
@@ -28,14 +28,20 @@ class Head(msgspec.Struct, frozen=True, kw_only=True):
         if not (np.isfinite(self.weights).all() and np.isfinite(self.bias).all()):
             raise ValueError("the head holds a number that is not finite")
 
+    @cached_property
+    def _arrays(self) -> tuple[Floats, Floats]:
+        return np.array(self.weights, np.float32).T, np.array(self.bias, np.float32)
+
     def logits(self, embeddings: Floats) -> Floats:
         """(sounds, classes), before calibration."""
-        logits: Floats = embeddings @ np.array(self.weights, np.float32).T + np.array(self.bias, np.float32)
+        weights, bias = self._arrays
+        logits: Floats = embeddings @ weights + bias
         return logits
 
     def probabilities(self, embeddings: Floats) -> Floats:
         """(sounds, classes), in the order of CLASSES."""
-        probabilities: Floats = softmax(self.logits(embeddings) / self.temperature, axis=1)
+        logits = self.logits(embeddings) / self.temperature
+        probabilities: Floats = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
         return probabilities
 
     def labels(self, probabilities: Floats) -> list[Label]:

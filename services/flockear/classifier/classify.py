@@ -6,8 +6,8 @@ from flockear.audio import RATE
 from flockear.classifier.bundle import COUGH
 from flockear.classifier.detect import find_sounds, healthy_channels
 from flockear.classifier.model import Model
-from flockear.classifier.spectra import Floats
 from flockear.messages import Chunk, Cough, Sound, Sounds
+from flockear.spectra import Floats
 
 CLIP_BEFORE = RATE // 5  # samples; shows the localizer the background
 CLIP_AFTER = RATE // 10  # samples; lets the sound reach the farthest microphone

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flockear.audio import FULL_SCALE
 from flockear.classifier.levels import HOP, above_floor, band_levels
-from flockear.classifier.spectra import Floats
 from flockear.messages import Chunk
+from flockear.spectra import Floats
 
 QUIET_DB = 3.5  # steady noise reads 1-2 dB, because the floor is a low quantile
 AUDIBLE_DB = 6.5  # steady noise does not reach this
@@ -21,6 +20,7 @@ MIN_SPACING = 14  # frames between onsets; 175 ms, as no hen coughs six times a 
 MAX_RISE = 24  # frames that an onset may lie before the moment that proved it; 0.3 s
 MAX_FRAMES = 160  # 2 s; anything longer is becoming the floor
 QUIET_FRAMES, QUIET_REACH = 20, 120  # the background is sampled from this many frames within 1.5 s of the onset
+BOARD_CHANNELS = 2  # one for a second opinion; a board's other microphones hear nothing that these do not
 
 
 class Burst(NamedTuple):
@@ -46,11 +46,12 @@ def detect(chunk: Chunk) -> list[tuple[int, int]]:
 
 
 def healthy_channels(chunk: Chunk) -> Floats:
-    """(channels, samples), without those that have a fault. There may be none."""
-    healthy = [channel for channel in range(chunk.pcm.channels) if channel not in chunk.faults]
-    audio = chunk.pcm.integers().T.astype(np.float32, order="C")
-    audio *= np.float32(2.0**chunk.pcm.exponent / FULL_SCALE)
-    return audio[healthy] if chunk.faults else audio
+    """(channels, samples), without those that have a fault, and of a board only the first few. There may be none."""
+    healthy = chunk.healthy[:BOARD_CHANNELS] if chunk.is_board else chunk.healthy
+    audio = np.empty((len(healthy), chunk.pcm.frames), np.float32)
+    for row, channel in zip(audio, healthy, strict=True):
+        row[:] = chunk.pcm.integers()[:, channel]
+    return audio
 
 
 def find_sounds(channels: Floats, span: slice) -> list[Detection]:
@@ -67,7 +68,7 @@ def find_sounds(channels: Floats, span: slice) -> list[Detection]:
         start = skipped + burst.start * HOP
         if span.start <= start < span.stop:
             end = min(skipped + min(burst.end, burst.start + MAX_FRAMES) * HOP, channels.shape[1])
-            clearest = np.argsort(-ratio[:, burst.start : burst.end].sum(axis=1), kind="stable")
+            clearest = (-ratio[:, burst.start : burst.end].sum(axis=1)).argsort(kind="stable")
             quiet = skipped + quiet_moments(level_db, burst.start)
             found.append(Detection(start, end, burst.peak_db, clearest.tolist(), quiet))
     return found
@@ -76,14 +77,15 @@ def find_sounds(channels: Floats, span: slice) -> list[Detection]:
 def quiet_moments(level: Floats, around: int) -> NDArray[np.intp]:
     """The samples at the centres of the quietest frames near frame `around`."""
     first = max(around - QUIET_REACH, 0)
-    quietest = np.argsort(level[first : around + QUIET_REACH], kind="stable")[:QUIET_FRAMES]
-    return (first + quietest) * HOP + HOP // 2
+    quietest = level[first : around + QUIET_REACH].argsort(kind="stable")[:QUIET_FRAMES]
+    return quietest * HOP + (first * HOP + HOP // 2)
 
 
 def _bursts(level_db: Floats) -> Iterator[Burst]:
     """Each rise and fall. What it remembers is forgotten at every dip, so it does not matter where the audio began."""
     levels: list[float] = level_db.tolist()
-    edges = np.flatnonzero(np.diff(level_db > QUIET_DB, prepend=False, append=False)).tolist()
+    above = np.concatenate([[False], level_db > QUIET_DB, [False]])
+    edges = (above[1:] != above[:-1]).nonzero()[0].tolist()
     for first, last in zip(edges[::2], edges[1::2], strict=True):
         valley, valley_db, top = first, -np.inf, None
         rises = []  # the valley before each burst, and its top
@@ -104,10 +106,11 @@ def _bursts(level_db: Floats) -> Iterator[Burst]:
             rises.append((valley, top))
         limits = [*(valley for valley, _ in rises[1:]), last]
         for (valley, top), limit in zip(rises, limits, strict=False):
-            body = valley + np.flatnonzero(level_db[valley:limit] > levels[top] - BODY_DB)
+            faintest_db = levels[top] - BODY_DB
+            rise = next(index for index in range(valley, limit) if levels[index] > faintest_db)
+            fall = next(index for index in reversed(range(valley, limit)) if levels[index] > faintest_db)
             # Smoothing shows a sound one or two frames early.
-            start = min(int(body[0]) + 1, valley + MAX_RISE, int(body[-1]))
-            yield Burst(start, int(body[-1]) + 1, levels[top])
+            yield Burst(min(rise + 1, valley + MAX_RISE, fall), fall + 1, levels[top])
 
 
 def _without_echoes(bursts: Iterator[Burst]) -> list[Burst]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from flockear.audio import RATE
 from flockear.classifier.detect import Detection
-from flockear.classifier.spectra import TINY, Floats, band_power, frame, hann, mel_filters, triangles
+from flockear.spectra import TINY, Floats, band_power, frame, hann, mel_filters, triangles
 
 WINDOW, HOP = 512, 160  # samples; 32 ms every 10 ms
 FRAMES = 56  # 0.56 s holds a cough
@@ -39,6 +39,7 @@ SETTINGS = {
     "range_db": RANGE_DB,
 }
 
+_NATS_TO_SCALE = np.float32(10 / np.log(10) / SCALE_DB)
 _FILTERS = triangles(WINDOW, CORNERS_HZ)
 _FINE_FILTERS = mel_filters(FINE_WINDOW, FINE_BANDS, FINE_LOW_HZ, HIGH_HZ)
 
@@ -54,15 +55,13 @@ def spectrogram(audio: Floats, sound: Detection) -> Floats:
 
     power, floor = _against_floor(audio, centres[:: HOP // FINE_HOP], sound, _FILTERS)
     own = np.maximum(power - OVERSUBTRACTION * floor, 0)
-    faintest = _faintest(own)
-    height = own / (floor + faintest)
-    planes[0, : len(own)] = own / faintest * (height / (1 + height)) ** 2
-    planes[1, : len(own)] = height
+    faintest, filled = _faintest(own), planes[:, : len(own)]
+    height = np.divide(own, floor + faintest, out=filled[1])
+    np.multiply(own / faintest, np.square(height / (1 + height)), out=filled[0])
 
     power, floor = _against_floor(audio, centres, sound, _FINE_FILTERS)
-    planes[2].reshape(-1, FINE_BANDS)[: len(power)] = power / (OVERSUBTRACTION * floor + _faintest(power))
-    filled = planes[:, : len(own)]
-    filled[:] = np.log(filled + 1) * np.float32(10 / np.log(10) / SCALE_DB)
+    np.divide(power, OVERSUBTRACTION * floor + _faintest(power), out=planes[2].reshape(-1, FINE_BANDS)[: len(power)])
+    np.multiply(np.log(filled + 1), _NATS_TO_SCALE, out=filled)
     return planes
 
 
@@ -78,4 +77,4 @@ def _against_floor(
 
 
 def _faintest(power: Floats) -> float:
-    return float(power.max() * 10 ** (-RANGE_DB / 10) + TINY)
+    return float(power.max()) * 10 ** (-RANGE_DB / 10) + TINY

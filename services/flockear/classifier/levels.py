@@ -4,11 +4,13 @@ The floor is measured afresh around knots that fall on a chunk's edges and evenl
 only audio that both neighbours hold, so they see the same levels there, and agree on whose sound it is.
 """
 
+from functools import lru_cache
+
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from numpy.typing import NDArray
 
 from flockear.audio import RATE
-from flockear.classifier.spectra import TINY, Floats, frame
+from flockear.spectra import TINY, Floats, frame
 
 HOP = 200  # samples in a frame, which do not overlap; divides a chunk's span and margins, so neighbours share a grid
 PROBES_HZ = np.geomspace(400 + 1500, 4000 + 1500, 32) - 1500  # above mains hum and fan rumble; closest where coughs lie
@@ -25,6 +27,7 @@ _TAPER = np.sin(np.pi * (np.arange(HOP) + 0.5) / HOP)[:, None]
 _PROBES = (_TAPER * np.hstack([np.cos(_PHASES), np.sin(_PHASES)])).astype(np.float32)
 _PROBES -= _PROBES.sum(axis=0) / _TAPER.sum() * _TAPER  # deaf to a DC offset
 _POOLING = np.tile(np.eye(BANDS, dtype=np.float32).repeat(len(PROBES_HZ) // BANDS, axis=0), (2, 1))
+_BLOCK_MEAN = np.full(BLOCK, 1 / BLOCK, np.float32)
 
 
 def band_levels(channels: Floats) -> Floats:
@@ -45,14 +48,24 @@ def above_floor(power: Floats, origin: int) -> Floats:
     count = (frames - first) // BLOCK
     if count == 0:
         return np.ones((channels, frames), np.float32)
-    blocks = np.mean([power[:, first + offset :: BLOCK][:, :count] for offset in range(BLOCK)], axis=0)
+    blocks = _BLOCK_MEAN @ power[:, first : first + count * BLOCK].reshape(channels, count, BLOCK, bands)
     knots = range(min(origin // BLOCK % KNOT_STEP, count), count + 1, KNOT_STEP)
-    borders = [0, *(first + knot * BLOCK - KNOT_STEP * BLOCK // 2 for knot in knots[1:]), frames]
-    ratio = np.empty((channels, frames), np.float32)
-    for knot, start, end in zip(knots, borders, borders[1:], strict=False):
-        near = np.sort(blocks[:, max(knot - KNOT_REACH, 0) : knot + KNOT_REACH], axis=1)
-        least = DEPTH * near[:, -1].max(axis=1, keepdims=True) + TINY
-        floor = np.maximum(near[:, int(FLOOR_QUANTILE * near.shape[1])], least)
-        ratio[:, start:end] = (power[:, start:end] @ (1 / (bands * floor))[:, :, None])[:, :, 0]
-    smooth: Floats = uniform_filter1d(ratio, SMOOTHING, axis=1, mode="nearest")
+    low, high = np.empty((2, channels, len(knots), bands), np.float32)
+    for number, knot in enumerate(knots):
+        near = blocks[:, max(knot - KNOT_REACH, 0) : knot + KNOT_REACH].copy()
+        near.sort(axis=1)
+        low[:, number], high[:, number] = near[:, int(FLOOR_QUANTILE * near.shape[1])], near[:, -1]
+    floors = np.maximum(low, DEPTH * high.max(axis=2, keepdims=True) + TINY)
+    by_knot = power @ (1 / (bands * SMOOTHING * floors)).mT
+    ratio = by_knot.reshape(channels, -1).take(_own_knots(frames, first, knots), axis=1)
+    smooth: Floats = sum(ratio[:, shift : shift + frames] for shift in range(SMOOTHING))  # type: ignore[assignment]
     return smooth
+
+
+@lru_cache(maxsize=8)
+def _own_knots(frames: int, first: int, knots: range) -> NDArray[np.intp]:
+    """Where each frame meets its nearest knot in a flat (frames, knots) table. The ends repeat, for the smoothing."""
+    borders = [first + knot * BLOCK - KNOT_STEP * BLOCK // 2 for knot in knots[1:]]
+    padded = np.arange(-(SMOOTHING // 2), frames + SMOOTHING // 2).clip(0, frames - 1)
+    places: NDArray[np.intp] = padded * len(knots) + np.searchsorted(borders, padded, side="right")
+    return places

@@ -4,12 +4,11 @@ The paper gives no frame size, filter count or pre-emphasis, so those are the us
 """
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from flockear.audio import RATE
 from flockear.classifier.detect import Detection
-from flockear.classifier.spectra import Floats, band_power, frame, mel_filters
+from flockear.spectra import Floats, band_power, cosines, frame, mel_filters
 
 Doubles = NDArray[np.float64]
 
@@ -40,13 +39,13 @@ def paper_features(clip: Floats) -> Floats:
 def mfcc(frames: Floats) -> Doubles:
     """Equation 1: coefficients 1 to 13 of the cosine transform of the log mel energies."""
     power = band_power(frames, np.hamming(WINDOW).astype(np.float32), mel_filters(WINDOW, MEL_BANDS, 0, RATE / 2))
-    cepstrum: Doubles = scipy.fft.dct(np.log(np.maximum(power, SILENCE), dtype=np.float64)) / 2
-    return cepstrum[:, 1 : ORDER + 1]
+    cepstrum: Doubles = np.log(np.maximum(power, SILENCE), dtype=np.float64) @ cosines(MEL_BANDS, ORDER + 1)[1:].T
+    return cepstrum
 
 
 def linear_predictor(windowed: Doubles) -> Doubles:
     """(frames, ORDER): a, such that x[n] is nearest to the sum of a[k - 1] x[n - k]. The autocorrelation method."""
-    lags = scipy.fft.irfft(np.abs(scipy.fft.rfft(windowed, 2 * WINDOW)) ** 2)[:, : ORDER + 1]
+    lags = np.fft.irfft(np.abs(np.fft.rfft(windowed, 2 * WINDOW)) ** 2)[:, : ORDER + 1]
     lags[:, 0] += SILENCE
     toeplitz = lags[:, np.abs(np.subtract.outer(np.arange(ORDER), np.arange(ORDER)))]
     return np.asarray(np.linalg.solve(toeplitz, lags[:, 1:, None])[:, :, 0], np.float64)

@@ -3,10 +3,9 @@
 from functools import cache
 
 import numpy as np
-import scipy.fft
 
 from flockear.audio import RATE
-from flockear.classifier.spectra import TINY, Floats, frame, hann
+from flockear.spectra import TINY, Floats, frame, hann, power_of, spectra_of
 
 WINDOW, HOP, SIZE = 768, 256, 1024  # samples; 48 ms holds four periods of a deep voice
 LOW_HZ, HIGH_HZ = 90, 1500  # the harmonics that survive a room
@@ -22,7 +21,7 @@ VOICED_FRAMES = 2
 def is_speech_like(audio: Floats) -> bool:
     """Of one channel that holds a sound and some of the background beside it. Whispers are not recognised."""
     band = slice(LOW_HZ * SIZE // RATE, HIGH_HZ * SIZE // RATE)
-    power = np.abs(scipy.fft.rfft(frame(audio, WINDOW, HOP) * hann(WINDOW), SIZE)[:, band]) ** 2
+    power = power_of(spectra_of(frame(audio, WINDOW, HOP), hann(WINDOW), SIZE)[:, band])
     quietest = np.argsort(np.log(power + TINY).sum(axis=1))[: len(power) // 4 + 1]
     own = np.maximum(power - OVERSUBTRACTION * power[quietest].mean(axis=0), 0)
     loudness = own.sum(axis=1)

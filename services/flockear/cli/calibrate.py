@@ -10,7 +10,7 @@ import click
 import numpy as np
 import yaml
 
-from flockear.audio import Audio
+from flockear.audio import Block
 from flockear.cages import Cage
 from flockear.cli.locate import find_sounds, read_with_progress
 from flockear.errors import InputError
@@ -66,7 +66,7 @@ def _cage(name: str, site: Site) -> Cage:
     return Cage.parse(name if "/" in name else f"{site.house.id}/{site.aisle.id}/{name.upper()}")
 
 
-def _loudest(blocks: Iterator[Audio], array: str, count: int) -> list[Cough]:
+def _loudest(blocks: Iterator[Block], array: str, count: int) -> list[Cough]:
     """In order of time."""
     sounds = heapq.nlargest(count, find_sounds(blocks, array), lambda sound: np.ptp(sound.pcm.audio()[sound.span]))
     if len(sounds) < count:

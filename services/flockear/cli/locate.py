@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from flockear.audio import RATE, Audio
+from flockear.audio import RATE, Block
 from flockear.classifier.detect import detect
 from flockear.errors import InputError
 from flockear.farm_file import load_farm
@@ -75,14 +75,14 @@ def command(
         click.echo(f"No sounds in {windows_path or recording}.", err=True)
 
 
-def read_with_progress(recording: Path, channels: Sequence[int]) -> Iterator[Audio]:
+def read_with_progress(recording: Path, channels: Sequence[int]) -> Iterator[Block]:
     with progress_bar("Locating", duration_s(recording) or 0) as progress:
         for block in read_blocks(recording, channels):
             yield block
             progress.update(len(block) / RATE)
 
 
-def find_sounds(blocks: Iterator[Audio], array: str) -> Iterator[Cough]:
+def find_sounds(blocks: Iterator[Block], array: str) -> Iterator[Cough]:
     """Each sound of any class, with its clip. Times count from the start of the audio."""
     for chunk in cut_chunks(blocks, array=array):
         for start_sample, end_sample in detect(chunk):

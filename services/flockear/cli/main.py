@@ -1,5 +1,6 @@
 """Finds the subcommand, and turns an expected failure into one line."""
 
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -10,6 +11,8 @@ from flockear.errors import InputError, OutageError
 
 # The matrices are small, so BLAS threads only spin. More cores are used through processes and replicas.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Once glibc has freed so large a block, it keeps each chunk's memory for the next and does not ask the kernel again.
+bytes(8_000_000)
 
 # Summaries stand here so that --help need not import numpy, faust or a model.
 COMMANDS = {
@@ -43,7 +46,11 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.summaries:
             return None
+        # What is imported lives to the end, and looking through it for garbage is a fifth of start-up.
+        gc.disable()
         command: click.Command = import_module(self.module.format(cmd_name.replace("-", "_"))).command
+        gc.freeze()
+        gc.enable()
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flockear.classifier.spectra import Floats
+from flockear.spectra import Floats
 
 RIDGE = 1  # a lone review moves the expectation for an identical sound half way
 

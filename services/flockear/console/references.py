@@ -9,11 +9,11 @@ from flockear.audio import RATE
 from flockear.classifier.bundle import CLASSES
 from flockear.classifier.classify import classify_with_embeddings
 from flockear.classifier.model import Model
-from flockear.classifier.spectra import Floats
 from flockear.ingest.chunks import cut_chunks
 from flockear.simulator.examples import example_farm
 from flockear.simulator.scenes import Scene
 from flockear.simulator.settings import Settings
+from flockear.spectra import Floats
 
 HOUSES = ((25, 0.5), (16, 0.8))  # signal-to-noise ratio in dB and reverberation time in s: an easy and a hard one
 SECONDS, SOUNDS_PER_S, COUGH_SHARE = 120, 1.4, 0.6  # 200 coughs, so that one is half a point of recall

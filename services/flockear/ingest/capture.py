@@ -9,9 +9,9 @@ from operator import itemgetter
 from threading import Event
 
 from flockear import metrics
-from flockear.audio import RATE, Audio
+from flockear.audio import RATE, Block
 from flockear.errors import InputError
-from flockear.ingest.chunks import cut_chunks
+from flockear.ingest.chunks import array_chunks
 from flockear.ingest.sources import Source
 from flockear.ingest.streams import STALL_S, read_stream
 from flockear.ingest.timeline import MAX_AHEAD, Timeline
@@ -48,7 +48,7 @@ class Capture:
         while not self.stop.is_set():
             opened_at = self.active_at = time.monotonic()
             for start, run in itertools.groupby(self.timeline.stamp(self._blocks()), itemgetter(0)):
-                yield from cut_chunks(map(itemgetter(1), run), array=self.source.array.id, start_sample=start)
+                yield from array_chunks(map(itemgetter(1), run), self.source.array, start)
             if self.source.kind == "stdin" and self.failure:
                 raise InputError(f"{self.source.label}: {self.failure}")
             if self.source.kind == "stdin" or self.stop.is_set():
@@ -59,7 +59,7 @@ class Capture:
             self.stop.wait(delay_s * random.uniform(0.8, 1))
             delay_s = min(2 * delay_s, LONGEST_RETRY_S)
 
-    def _blocks(self) -> Iterator[Audio]:
+    def _blocks(self) -> Iterator[Block]:
         """A failure ends the blocks as the stream's end would, so that the audio before it is still sent."""
         self.failure = None
         try:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from flockear.audio import RATE, Audio, Pcm
+from flockear.audio import RATE, Block, Pcm
+from flockear.farm import Array
 from flockear.ingest.faults import find_faults
 from flockear.messages import Chunk
 
@@ -13,33 +14,34 @@ LEAD = 3 * RATE // 4  # shows a sound that began in the chunk before, so that it
 TAIL = 3 * RATE // 4  # holds a whole cough that begins on the span's last frame
 
 
-def cut_chunks(blocks: Iterable[Audio], *, array: str, start_sample: int = 0) -> Iterator[Chunk]:
-    """The spans tile the audio exactly, however it is split into blocks. Samples that are not finite become 0."""
+def cut_chunks(
+    blocks: Iterable[Block], *, array: str, start_sample: int = 0, is_board: bool = False
+) -> Iterator[Chunk]:
+    """The spans tile the audio exactly, however it is split into blocks."""
     for number, (audio, lead) in enumerate(_excerpts(blocks)):
-        yield _chunk(audio, lead, array, start_sample + number * SPAN)
+        pcm, start = Pcm.from_audio(audio), start_sample + number * SPAN
+        yield Chunk(
+            array=array,
+            start_sample=start,
+            end_sample=start + min(SPAN, len(audio) - lead),
+            pcm=pcm,
+            pcm_start_sample=start - lead,
+            faults=find_faults(pcm),
+            is_board=is_board,
+        )
 
 
-def _chunk(audio: Audio, lead: int, array: str, start_sample: int) -> Chunk:
-    if not np.isfinite(audio).all():
-        np.nan_to_num(audio, copy=False, posinf=0, neginf=0)
-    pcm = Pcm.from_audio(audio)
-    return Chunk(
-        array=array,
-        start_sample=start_sample,
-        end_sample=start_sample + min(SPAN, len(audio) - lead),
-        pcm=pcm,
-        pcm_start_sample=start_sample - lead,
-        faults=find_faults(pcm),
-    )
+def array_chunks(blocks: Iterable[Block], array: Array, start_sample: int) -> Iterator[Chunk]:
+    return cut_chunks(blocks, array=array.id, start_sample=start_sample, is_board=array.is_board)
 
 
-def _excerpts(blocks: Iterable[Audio]) -> Iterator[tuple[Audio, int]]:
+def _excerpts(blocks: Iterable[Block]) -> Iterator[tuple[Block, int]]:
     """Yield each span with its margins, and the frames before the span. The next step overwrites the audio."""
     held = None
     frames = lead = 0
     for block in blocks:
         if held is None:
-            held = np.empty((LEAD + SPAN + TAIL, *block.shape[1:]), np.float32)
+            held = np.empty((LEAD + SPAN + TAIL, *block.shape[1:]), block.dtype)
         while len(block):
             part, block = block[: lead + SPAN + TAIL - frames], block[lead + SPAN + TAIL - frames :]
             held[frames : frames + len(part)] = part

@@ -21,6 +21,8 @@ HISS, RUMBLE = 1.2, 0.6
 NOISY_RATIO = 10 ** (15 / 10)  # of the others' step power, where they hear no hiss
 NOISY_RATIO_AMONG_HISS = 10 ** (32 / 10)  # where they do, only more than distance explains is a fault
 
+_MEAN = np.full((WINDOW, 1), 1 / WINDOW, np.float32)
+
 
 def find_faults(pcm: Pcm) -> dict[int, Fault]:
     """By channel. Of channels that are copies of each other, the first counts as healthy."""
@@ -31,8 +33,8 @@ def find_faults(pcm: Pcm) -> dict[int, Fault]:
     looks = samples[: WINDOWS * stride].reshape(WINDOWS, stride, -1)[:, :WINDOW]
     windows = looks.transpose(2, 0, 1).astype(np.float32, order="C")
     rounding = 4.0 ** max(-pcm.exponent, 0)  # one step of 16-bit PCM; ratios of what lies below it mean nothing
-    powers = _typical(_power(windows - windows.mean(axis=2, keepdims=True)) + rounding)
-    steps = _typical(_power(np.diff(windows)) + rounding)
+    powers = _typical(_power(windows - windows @ _MEAN) + rounding)
+    steps = _typical(_power(windows[:, :, 1:] - windows[:, :, :-1]) + rounding)
     rail = FULL_SCALE / 2.0**pcm.exponent
     at_rail = _typical((np.abs(np.abs(windows) - rail) < RAIL * rail).mean(axis=2)) if pcm.exponent >= 0 else None
 

@@ -6,7 +6,7 @@ from threading import Event
 
 import numpy as np
 
-from flockear.audio import Audio
+from flockear.audio import Block
 from flockear.errors import InputError
 from flockear.ingest.chunks import cut_chunks
 from flockear.ingest.sources import Source
@@ -42,7 +42,7 @@ def listen(source: Source, stop: Event) -> str:
     return levels
 
 
-def _blocks(source: Source, stop: Event) -> Iterator[Audio]:
+def _blocks(source: Source, stop: Event) -> Iterator[Block]:
     if source.kind == "files":
         paths = find_recordings([Path(source.address)])
         for path in paths:

@@ -15,7 +15,7 @@ from flockear.audio import RATE
 from flockear.bus import Publisher
 from flockear.errors import InputError
 from flockear.farm_file import load_farm
-from flockear.ingest.chunks import cut_chunks
+from flockear.ingest.chunks import array_chunks
 from flockear.ingest.live import LiveArray
 from flockear.ingest.recorded import RecordedSender
 from flockear.ingest.sources import Source, choose_arrays, find_source
@@ -134,7 +134,7 @@ async def _watch(service: Service, live: list[LiveArray]) -> None:
 
 def _piped_chunks(source: Source, start_sample: int, stop: threading.Event) -> Iterator[Chunk]:
     try:
-        yield from cut_chunks(read_stream(source, stop), array=source.array.id, start_sample=start_sample)
+        yield from array_chunks(read_stream(source, stop), source.array, start_sample)
     except InputError as error:
         raise InputError(f"{source.label}: {error}") from error
 

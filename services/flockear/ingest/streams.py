@@ -10,7 +10,7 @@ from threading import Event
 import av
 from av.container import InputContainer
 
-from flockear.audio import Audio
+from flockear.audio import Block
 from flockear.decoding import decode_frames, to_blocks
 from flockear.errors import InputError
 from flockear.ingest.cards import open_card
@@ -32,7 +32,7 @@ OPTIONS = {
 }
 
 
-def read_stream(source: Source, stop: Event) -> Iterator[Audio]:
+def read_stream(source: Source, stop: Event) -> Iterator[Block]:
     """Yield blocks of the array's channels until the source ends or `stop` is set.
 
     Raises InputError, which never quotes the address, if it fails or, standard input apart, stalls.

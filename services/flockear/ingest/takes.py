@@ -9,7 +9,7 @@ from threading import Event
 from flockear.audio import RATE
 from flockear.errors import InputError
 from flockear.farm import Array
-from flockear.ingest.chunks import cut_chunks
+from flockear.ingest.chunks import array_chunks
 from flockear.messages import Chunk
 from flockear.recordings import OnError, date_recordings, duration_s, find_recordings, read_blocks
 
@@ -33,7 +33,7 @@ class Takes:
         for path, start in starts.items():
             if self.start is not None:
                 start = max(start, end)
-            chunks = cut_chunks(read_blocks(path, self.array.channels), array=self.array.id, start_sample=start)
+            chunks = array_chunks(read_blocks(path, self.array.channels), self.array, start)
             if paced_until is not None:
                 chunks = _paced(chunks, start, duration_s(path) or 0, paced_until)
             try:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from flockear.audio import RATE, Audio
+from flockear.audio import RATE, Block, as_audio
 
 LATE = RATE // 5  # audio that is later than this is either delayed or follows a loss
 HOLD = 4 * RATE  # of late audio tells which; less than a chunk, so a new stream's first chunk is not held up
@@ -46,10 +46,10 @@ class Timeline:
     def ahead(self) -> int:
         return self.cursor - (self.clocks()[1] + self.offset)
 
-    def stamp(self, blocks: Iterable[Audio]) -> Iterator[tuple[int, Audio]]:
+    def stamp(self, blocks: Iterable[Block]) -> Iterator[tuple[int, Block]]:
         """Yield one connection's blocks, each with the start of the unbroken run that it belongs to."""
         self.run_start = None
-        held: list[tuple[int, Audio]] = []  # each with the latest time at which the first of them can have begun
+        held: list[tuple[int, Block]] = []  # each with the latest time at which the first of them can have begun
         frames = 0
         for block in blocks:
             offset = self._follow_clock()
@@ -80,7 +80,7 @@ class Timeline:
             self.offset -= self.to_skip
         return wall - steady
 
-    def _release(self, held: list[tuple[int, Audio]]) -> Iterator[tuple[int, Audio]]:
+    def _release(self, held: list[tuple[int, Block]]) -> Iterator[tuple[int, Block]]:
         if not held:
             return
         began = min(began for began, _ in held)
@@ -101,7 +101,7 @@ class Timeline:
     def _forget_drift(self) -> None:
         self.owed, self.watched, self.least_late = 0, 0, math.inf
 
-    def _follow_drift(self, block: Audio) -> Audio:
+    def _follow_drift(self, block: Block) -> Block:
         """Repeat or drop single frames, on all channels at once, where the signal is flattest."""
         self.watched += len(block)
         if self.watched >= DRIFT_WINDOW:
@@ -112,7 +112,7 @@ class Timeline:
         count = min(abs(self.owed), len(block) // SLIP_EVERY)
         if not count:
             return block
-        flattest = np.argpartition(np.abs(np.diff(block, axis=0)).sum(axis=1), count)[:count]
+        flattest = np.argpartition(np.abs(np.diff(as_audio(block), axis=0)).sum(axis=1), count)[:count]
         slipped = np.insert(block, flattest, block[flattest], 0) if self.owed > 0 else np.delete(block, flattest, 0)
         self.owed -= len(slipped) - len(block)
         self.least_late -= len(slipped) - len(block)

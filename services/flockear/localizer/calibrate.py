@@ -8,8 +8,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from flockear.audio import RATE
+from flockear.boards import is_board
 from flockear.cages import Cage
-from flockear.coverage import BOARD_M, Doubles, aperture_m
+from flockear.coverage import Doubles
 from flockear.errors import InputError
 from flockear.farm import Array, Farm, Site
 from flockear.localizer.claps import clap_place_m, path_lengths_m
@@ -73,7 +74,7 @@ def _errors_m(farm: Farm, claps: Sequence[tuple[Cage, Cough]], places_m: Doubles
             yield None
             continue
         found_m, true_m = np.array([position_m, place_m]) - np.mean(mics_m, axis=0)
-        if aperture_m(mics_m) < BOARD_M:
+        if is_board(mics_m):
             found_m *= np.linalg.norm(true_m) / np.linalg.norm(found_m)
         yield round(math.dist(found_m, true_m), 2)
 
@@ -89,7 +90,7 @@ def _findings(array: Array, found: Survey) -> list[str]:
         findings.append(f"Channels {', '.join(map(str, crossed))} are out of order.")
 
     moves_m = found.mics_m - array.mics_m
-    if aperture_m(array.mics_m) >= BOARD_M:
+    if not is_board(array.mics_m):
         for row, move_m in zip(found.rows, np.linalg.norm(moves_m, axis=1), strict=True):
             if move_m >= WORTH_SAYING_M:
                 findings.append(f"The microphone on channel {array.channels[row]} is {move_m:.2f} m out of place.")
@@ -102,7 +103,7 @@ def _findings(array: Array, found: Survey) -> list[str]:
 def _corrected(array: Array, found: Survey) -> dict[str, Any]:
     channels = [array.channels[row] for row in found.rows]
     if not (board := array.board):
-        digits = 4 if aperture_m(array.mics_m) < BOARD_M else 3
+        digits = 4 if is_board(array.mics_m) else 3
         return {"channels": channels, "mics_m": found.mics_m.round(digits).tolist()}
     angles = np.array([board.roll_deg, board.pitch_deg, board.yaw_deg])
     if found.turn.magnitude():

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from flockear.audio import RATE
+from flockear.boards import aperture_m, is_board
 from flockear.cages import Cage, cage_centres_m
-from flockear.coverage import BOARD_M, Doubles, aperture_m
+from flockear.coverage import Doubles
 from flockear.errors import InputError
 from flockear.farm import Aisle, Site
 from flockear.localizer.correlate import all_pairs, correlate_sound
@@ -28,10 +29,10 @@ def clap_place_m(aisle: Aisle, cage: Cage) -> Doubles:
 def path_lengths_m(clap: Excerpt, site: Site) -> Doubles:
     """The length of the path to each microphone, less their mean. Raises InputError."""
     across_m, mics = aperture_m(site.array.mics_m), len(site.array.mics_m)
-    is_board, sample_m = across_m < BOARD_M, speed_of_sound(site.house.temperature_c) / RATE
-    reach = math.ceil((2 * across_m if is_board else across_m + ASTRAY_M) / sample_m)
-    steps = BOARD_STEPS if is_board else SPREAD_STEPS
-    heard = correlate_sound(clap, BOARD if is_board else SPREAD, reach=reach, steps=steps)
+    board, sample_m = is_board(site.array.mics_m), speed_of_sound(site.house.temperature_c) / RATE
+    reach = math.ceil((2 * across_m if board else across_m + ASTRAY_M) / sample_m)
+    steps = BOARD_STEPS if board else SPREAD_STEPS
+    heard = correlate_sound(clap, BOARD if board else SPREAD, reach=reach, steps=steps)
     at = f"the clap at {clap.start_sample / RATE:.1f} s"
     if heard is None:
         raise InputError(f"{at} is too faint, or the channels are dead or copies; check them and clap again")
@@ -54,7 +55,7 @@ def path_lengths_m(clap: Excerpt, site: Site) -> Doubles:
         )
         best = int(fit.argmax())
         nearest, farthest = (max(best - int(earlier_m / sample_m * steps), 0) for earlier_m in EARLIER_M)
-        if not is_board and nearest and fit[farthest:nearest].max() > FIRST_ARRIVAL * fit[best]:
+        if not board and nearest and fit[farthest:nearest].max() > FIRST_ARRIVAL * fit[best]:
             best = farthest + int(fit[farthest:nearest].argmax())
         times[mic] += tried[best]
     lengths_m: Doubles = (times - times.mean()) * sample_m / steps

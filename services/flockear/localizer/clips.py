@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flockear.audio import RATE, Audio, Pcm
+from flockear.audio import RATE, Block, Pcm
 from flockear.localizer.correlate import MAX_SOUND
 from flockear.messages import Chunk, Cough
 from flockear.tables import Row, read_table
@@ -33,7 +33,7 @@ def read_windows(path: Path, *columns: str) -> list[Window]:
     return windows
 
 
-def cut_windows(blocks: Iterable[Audio], windows: list[Window], array: str) -> Iterator[tuple[Window, Cough]]:
+def cut_windows(blocks: Iterable[Block], windows: list[Window], array: str) -> Iterator[tuple[Window, Cough]]:
     """In order of time. Raises InputError for a window that begins after the recording ends."""
     rest = iter(blocks)
     held, held_from = next(rest), 0

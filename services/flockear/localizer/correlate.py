@@ -1,19 +1,20 @@
 """Correlates each pair of microphones, at a fraction of a sample."""
 
-from functools import cache
+import math
+from functools import cache, lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from flockear.audio import RATE
 from flockear.localizer.channels import MIN_WORKING_MICS, usable_mics
-from flockear.localizer.direct import FRAME, Weighting, direct_sound
-from flockear.localizer.search import Floats, Indices
+from flockear.localizer.direct import FRAME, HZ, SHARED_WINDOW, Weighting, direct_spectra, overlap_add
+from flockear.localizer.search import Indices
 from flockear.messages import Excerpt
+from flockear.spectra import Floats, Spectra, frame
 
 MAX_LEAD, MAX_SOUND = RATE // 4, 4 * RATE  # samples of background and of sound that are used
 SINC_REACH = 10  # samples each way that interpolate a curve
+RUN = 16  # samples of a curve that are interpolated in one product
 
 
 @cache
@@ -25,12 +26,14 @@ def correlate_sound(sound: Excerpt, weighting: Weighting, *, reach: int, steps: 
     """The pairs of working microphones, and `correlate` of their direct sound. None if there is nothing to place."""
     first = max(sound.span.start - MAX_LEAD, 0)
     last = min(sound.span.stop, sound.span.start + MAX_SOUND) + reach + 2 * FRAME
-    clip, start = sound.pcm.integers()[first:last].T.astype(np.float32, order="C"), sound.span.start - first
+    clip, start = sound.pcm.rows(first, last), sound.span.start - first
     mics = usable_mics(clip, start, sound.faults)
-    if len(mics) < MIN_WORKING_MICS or (direct := direct_sound(clip[mics], start, weighting)) is None:
+    if len(mics) < MIN_WORKING_MICS or (spectra := direct_spectra(clip[mics], start, weighting)) is None:
         return None
     pairs = all_pairs(len(mics))
-    return mics[pairs], correlate(direct, pairs, reach=reach, steps=steps)
+    if weighting.shared:
+        return np.array(mics)[pairs], correlate_frames(spectra, pairs, reach=reach, steps=steps)
+    return np.array(mics)[pairs], correlate(overlap_add(spectra), pairs, reach=reach, steps=steps)
 
 
 def correlate(signals: Floats, pairs: Indices, *, reach: int, steps: int) -> Floats:
@@ -38,19 +41,50 @@ def correlate(signals: Floats, pairs: Indices, *, reach: int, steps: int) -> Flo
 
     `signals` is (mics, samples). The middle of a curve is no delay; later means that the pair's first heard it later.
     """
-    lags = np.arange(-reach - SINC_REACH, reach + SINC_REACH + 1)
-    length = fft.next_fast_len(signals.shape[1] + int(lags[-1]), real=True)
-    norms = np.sqrt(np.vecdot(signals, signals))[:, None] + np.float32(1e-20)
-    spectra = fft.rfft(signals / norms, length)
-    circular = fft.irfft(spectra[pairs[:, 0]] * spectra.conj()[pairs[:, 1]], length, overwrite_x=True)
-    around = sliding_window_view(circular.take(lags, axis=1, mode="wrap"), 2 * SINC_REACH + 1, axis=1)
-    curves: Floats = (np.ascontiguousarray(around) @ _interpolator(steps)).reshape(len(pairs), -1)
-    return curves[:, : 2 * reach * steps + 1]
+    length = _quick_length(signals.shape[1] + reach + SINC_REACH)
+    padded = np.zeros((len(signals), length), np.float32)
+    scales = math.sqrt(length) / (np.sqrt(np.vecdot(signals, signals)) + 1e-20)
+    np.multiply(signals, scales[:, None], out=padded[:, : signals.shape[1]])
+    spectra = np.fft.rfft(padded, norm="ortho")
+    cross = spectra[pairs[:, 0]]
+    cross *= spectra.conj()[pairs[:, 1]]
+    lags = np.arange(-reach - SINC_REACH, reach + SINC_REACH + RUN)
+    circular = np.asarray(np.fft.irfft(cross, length), np.float32)
+    runs = frame(circular.take(lags, axis=1, mode="wrap"), RUN + 2 * SINC_REACH, RUN)
+    curves: Floats = runs.reshape(-1, runs.shape[2]) @ _interpolator(steps)
+    return curves.reshape(len(pairs), -1)[:, : 2 * reach * steps + 1]
+
+
+def correlate_frames(spectra: Spectra, pairs: Indices, *, reach: int, steps: int) -> Floats:
+    """The same from (mics, frames, bands), for delays much shorter than a frame, at a third of the cost."""
+    by_band = np.ascontiguousarray(spectra.transpose(2, 0, 1))
+    products = by_band @ by_band.conj().mT
+    levels = np.sqrt(products.real.sum(axis=0).diagonal()) + 1e-20
+    cross = (products / levels / levels[:, None]).transpose(1, 2, 0)[pairs[:, 0], pairs[:, 1]]
+    curves: Floats = np.ascontiguousarray(cross).view(np.float32) @ _waves(reach, steps)
+    return curves
+
+
+def _quick_length(least: int) -> int:
+    """A length with only small factors. There are few of them, so that numpy's plans stay in its cache."""
+    return min(factor << ((least - 1) // factor).bit_length() for factor in (1, 3, 5, 9, 15))
 
 
 @cache
 def _interpolator(steps: int) -> Floats:
-    """A Hann-windowed sinc, (taps, steps)."""
-    offsets = np.arange(-SINC_REACH, SINC_REACH + 1)[:, None] - np.arange(steps) / steps
-    kernel: Floats = (np.sinc(offsets) * np.cos(np.pi / 2 * offsets / (SINC_REACH + 1)) ** 2).astype(np.float32)
+    """A Hann-windowed sinc, from RUN samples with their margins to RUN * `steps`."""
+    offsets = np.arange(-SINC_REACH, RUN + SINC_REACH)[:, None] - np.arange(RUN * steps) / steps
+    taper = np.cos(np.pi / 2 * offsets / (SINC_REACH + 1)) ** 2 * (abs(offsets) < SINC_REACH + 1)
+    kernel: Floats = (np.sinc(offsets) * taper).astype(np.float32)
     return kernel
+
+
+@lru_cache(maxsize=32)
+def _waves(reach: int, steps: int) -> Floats:
+    """From each band's real and imaginary parts to a curve. It undoes the fall in the frames' overlap with delay."""
+    lags = np.arange(-reach * steps, reach * steps + 1) / steps
+    phases = 2 * np.pi * np.outer(HZ / RATE, lags)
+    overlaps = np.correlate(SHARED_WINDOW, SHARED_WINDOW, "full")
+    overlap = np.interp(lags, np.arange(1 - FRAME, FRAME), overlaps / overlaps.max())
+    waves: Floats = (np.stack([np.cos(phases), -np.sin(phases)], axis=1) / overlap).astype(np.float32)
+    return waves.reshape(-1, len(lags))

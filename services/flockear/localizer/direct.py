@@ -4,18 +4,16 @@ A band's first moments after a rise in level hold little but the direct sound, s
 So each cell of the spectrogram is weighted by how far it stands above that band's recent past and its noise floor.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
-from scipy import fft
 
 from flockear.audio import RATE
-from flockear.localizer.search import Floats
+from flockear.spectra import Floats, Spectra, frame, power_of, spectra_of
 
 FRAME, HOP = 128, 32  # samples: 8 ms frames, 2 ms apart, part a rise from all but its first echoes
-RUN_UP = 16 * HOP  # samples heard before the given start, which a detector may set late
+RUN_UP = 8 * HOP  # samples heard before the given start, which a detector may set late
 BLOCK = 8  # frames that are averaged, for a level steady enough to compare
 MIN_RISE = 8.0  # times the floor, in some block of some band; steady noise does not reach it
 MAX_TONE_SHARE = 0.985  # of the power, in three neighbouring bands; a tone fits every delay a period apart
@@ -23,9 +21,12 @@ ROUNDING = 1.0  # the power that rounding to whole samples leaves in a band, rou
 
 HZ = np.fft.rfftfreq(FRAME, 1 / RATE)
 WINDOW = np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME).astype(np.float32)
+SHARED_WINDOW = WINDOW**1.5  # frames that are correlated as they are need one that leaks less
 # Fans and mains lie below the band, and anti-alias filters above. High bands hold fewer rises than their width implies.
 BAND = (((HZ > 200) & (HZ < 7400)) * (1 + HZ / 500) ** -0.3).astype(np.float32)
 BLUR = sum(share * np.eye(len(HZ), k=k, dtype=np.float32) for k, share in ((-1, 0.3), (0, 0.4), (1, 0.3)))
+NEIGHBOURS = np.sign(BLUR)
+BLOCK_MEAN = np.full(BLOCK, 1 / BLOCK, np.float32)
 
 
 class Weighting(NamedTuple):
@@ -37,26 +38,29 @@ class Weighting(NamedTuple):
     memory_s: float  # how fast the recent level is forgotten
     shared: bool  # one weight for all microphones, where each rise reaches them in the same frame
 
+    @property
+    def window(self) -> Floats:
+        return SHARED_WINDOW if self.shared else WINDOW
 
-def direct_sound(clip: Floats, start: int, weighting: Weighting) -> Floats | None:
+
+def direct_spectra(clip: Floats, start: int, weighting: Weighting) -> Spectra | None:
     """Weight a (mics, samples) clip, in units of 16-bit samples, whose sound begins near sample `start`.
 
-    Returns None for a tone, and where nothing rises above the background.
+    Returns (mics, frames, bands); None for a tone, and where nothing rises above the background.
     """
     first = max(start - RUN_UP, 0)
     if clip.shape[1] - first < 3 * FRAME:
         return None
-    spectra = _spectra(clip[:, first:], HOP)
-    level, floor = np.abs(spectra), _noise_floor(clip[:, :first])
-    level *= level
-    mean_level, mean_floor = level.mean(axis=0), floor.mean(axis=0)
+    spectra = spectra_of(frame(clip, FRAME, HOP, first=first), weighting.window)
+    level, floor = power_of(spectra), _noise_floor(clip, first, weighting.window)
+    mean_level, mean_floor = _mean(level), _mean(floor)
     if not _is_locatable(mean_level, mean_floor):
         return None
     if weighting.shared:
         level, floor = (mean_level @ BLUR)[None], (mean_floor @ BLUR)[None]
     level += ROUNDING
 
-    rise = _recent(level, float(np.exp(-HOP / RATE / weighting.memory_s)), weighting.past)
+    rise = _recent(level, math.exp(-HOP / RATE / weighting.memory_s), weighting.past)
     rise += weighting.floor * floor
     rise += level
     np.divide(level, rise, out=rise)
@@ -64,29 +68,30 @@ def direct_sound(clip: Floats, start: int, weighting: Weighting) -> Floats | Non
     for _ in range(weighting.sharpness):
         weights *= rise
     spectra *= weights.astype(np.complex64)
-    return _overlap_add(fft.irfft(spectra, overwrite_x=True))
-
-
-def _spectra(clip: Floats, hop: int) -> NDArray[np.complex64]:
-    """(mics, frames, bands)."""
-    spectra: NDArray[np.complex64] = fft.rfft(sliding_window_view(clip, FRAME, axis=1)[:, ::hop] * WINDOW)
     return spectra
 
 
-def _noise_floor(lead: Floats) -> Floats:
-    """(mics, 1, bands). The quietest block, as an earlier sound may linger. Too short a lead counts as silence."""
-    floor = np.full((len(lead), 1, len(HZ)), ROUNDING, np.float32)
-    if blocks := lead.shape[1] // (BLOCK * FRAME):
-        power = np.abs(_spectra(lead[:, -blocks * BLOCK * FRAME :], FRAME)) ** 2
-        floor += (power.reshape(len(lead), blocks, BLOCK, -1).mean(axis=2) @ BLUR).min(axis=1, keepdims=True)
+def _noise_floor(clip: Floats, lead: int, window: Floats) -> Floats:
+    """(mics, 1, bands). The lead's quietest block, as an earlier sound may linger. Too short a lead is silence."""
+    blocks, spare = divmod(lead, BLOCK * FRAME)
+    if not blocks:
+        return np.full((len(clip), 1, len(HZ)), ROUNDING, np.float32)
+    power = power_of(spectra_of(clip[:, spare:lead].reshape(len(clip), blocks, BLOCK, FRAME), window))
+    floor: Floats = (BLOCK_MEAN @ power @ BLUR).min(axis=1, keepdims=True) + ROUNDING
     return floor
 
 
 def _is_locatable(level: Floats, floor: Floats) -> bool:
-    blocks = level[: len(level) // BLOCK * BLOCK].reshape(-1, BLOCK, len(HZ)).mean(axis=1) @ BLUR
-    risen = (blocks > MIN_RISE * floor).any(axis=0)
-    excess = np.maximum(level.mean(axis=0) - floor[0], 0) * risen
-    return bool((risen * BAND).any() and np.convolve(excess, np.ones(3)).max() < MAX_TONE_SHARE * excess.sum())
+    blocks = BLOCK_MEAN @ level[: len(level) // BLOCK * BLOCK].reshape(-1, BLOCK, len(HZ)) @ BLUR
+    risen = blocks.max(axis=0) > MIN_RISE * floor[0]
+    excess = np.maximum(_mean(level) - floor[0], 0) * risen
+    return bool(risen @ BAND and (excess @ NEIGHBOURS).max() < MAX_TONE_SHARE * excess.sum())
+
+
+def _mean(values: Floats) -> Floats:
+    """Along the first axis. On arrays this small, `np.mean` takes twice as long."""
+    mean: Floats = np.add.reduce(values) * (1 / len(values))
+    return mean
 
 
 def _recent(level: Floats, decay: float, gain: float) -> Floats:
@@ -100,9 +105,11 @@ def _recent(level: Floats, decay: float, gain: float) -> Floats:
     return recent
 
 
-def _overlap_add(frames: Floats) -> Floats:
-    mics, count, _ = frames.shape
+def overlap_add(spectra: Spectra) -> Floats:
+    """Back to (mics, samples)."""
+    frames = np.fft.irfft(spectra)
     frames *= WINDOW
+    mics, count, _ = frames.shape
     hops = np.zeros((mics, count + FRAME // HOP - 1, HOP), np.float32)
     for part in range(FRAME // HOP):
         hops[:, part : part + count] += frames[:, :, part * HOP : (part + 1) * HOP]

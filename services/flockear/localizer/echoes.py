@@ -6,7 +6,8 @@ a little off fits best. It gives itself away: the same sound reached that microp
 
 import numpy as np
 
-from flockear.localizer.search import Belief, Evidence, Floats, pair_signs, path_steps
+from flockear.localizer.search import Belief, Evidence, path_steps
+from flockear.spectra import Floats
 
 MAX_RIVALS = 10  # distinct sets of delays that are checked; the rest get their mean mark
 SAME_M = 0.1  # path differences this close belong to one peak
@@ -15,11 +16,12 @@ TOLERATED = 0.4  # an earlier peak of this relative height is only ripple, or an
 PENALTY = 8.0  # log-odds for each unit of height above that
 FAINTEST = 0.05  # keeps the relative height finite
 
+_SHIFTS_M = np.r_[0, np.arange(*EARLIER_M, 0.02)]
+
 
 def discount_echoes(belief: Belief, correlations: Evidence, mics_m: Floats) -> Belief:
-    pairs, curves, step_m = correlations
-    signs = pair_signs(pairs, len(mics_m))
-    steps = np.rint(path_steps(belief.points_m, mics_m, signs / np.float32(step_m))).astype(np.int32)
+    curves, step_m, signs = correlations
+    steps = np.rint(path_steps(belief.points_m, mics_m, signs)).astype(np.intp)
     rivals: list[int] = []
     rival_of, left = np.full(steps.shape[1], -1), belief.probability.copy()
     while len(rivals) < MAX_RIVALS and left[best := int(left.argmax())] > 0:
@@ -30,14 +32,12 @@ def discount_echoes(belief: Belief, correlations: Evidence, mics_m: Floats) -> B
         return belief
 
     # Move each microphone's arrival earlier, and add up the curves of its pairs: (rivals, mics, shifts).
-    shifts = np.r_[0, np.rint(np.arange(*EARLIER_M, 0.02) / step_m)].astype(np.int32)
-    rows = np.nonzero(signs.T)[1]
-    ways = signs.T[signs.T != 0].astype(np.int32)
-    at = steps[rows][:, rivals].T[:, :, None] + curves.shape[1] // 2 - ways[:, None] * shifts
-    heights = curves[rows[:, None], at.clip(0, curves.shape[1] - 1)]
-    mics = np.count_nonzero(signs.any(axis=0))
-    heights = heights.reshape(len(rivals), mics, mics - 1, -1).sum(axis=2)
+    whose, rows = signs.T.nonzero()
+    shifts = np.sign(signs[rows, whose, None]) * np.rint(_SHIFTS_M / step_m)
+    at = steps.T[rivals][:, rows, None] + (curves.shape[1] // 2 - shifts.astype(np.intp))
+    heights = curves[rows[:, None], np.minimum(np.maximum(at, 0), curves.shape[1] - 1)]
+    heights = heights.reshape(len(rivals), len(set(whose.tolist())), -1, len(_SHIFTS_M)).sum(axis=2)
     marks = np.maximum(heights[..., 1:].max(axis=2) / np.maximum(heights[..., 0], FAINTEST) - TOLERATED, 0).sum(axis=1)
-    odds = np.exp(-PENALTY * (np.append(marks, marks.mean()) - marks.min()))
+    odds = np.exp(-PENALTY * (np.array([*marks, marks.sum() / len(marks)]) - marks.min()))
     probability = belief.probability * odds[rival_of]
     return belief._replace(probability=probability / probability.sum())

@@ -1,19 +1,21 @@
 """The default method, for one set of microphones and one region: a clip in, a probability over space out."""
 
 import math
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from flockear.audio import RATE
-from flockear.coverage import BOARD_M, aperture_m
+from flockear.boards import aperture_m, is_board
 from flockear.localizer.correlate import all_pairs, correlate_sound
 from flockear.localizer.direct import Weighting
 from flockear.localizer.echoes import discount_echoes
-from flockear.localizer.search import Belief, Cells, Evidence, Floats, Lookup, search, widen
+from flockear.localizer.search import Belief, Cells, Evidence, Lookup, pair_signs, path_steps, search, widen
 from flockear.messages import Excerpt
+from flockear.spectra import Floats
 
-BOARD = Weighting(past=16, floor=10, sharpness=3, memory_s=0.025, shared=True)
+BOARD = Weighting(past=32, floor=10, sharpness=3, memory_s=0.025, shared=True)
 SPREAD = Weighting(past=8, floor=6, sharpness=2, memory_s=0.012, shared=False)
 BOARD_CELL_M, SPREAD_CELL_M = 0.08, 0.045  # the finest: a bearing's error at 2 m, and a fifth of a wavelength
 STEPS_ACROSS = 160  # at least this many steps of a curve span the array
@@ -37,11 +39,12 @@ class Finder:
     def __init__(self, mics_m: ArrayLike, cells: Cells, temperature_c: float) -> None:
         self.mics_m, self.cells = np.asarray(mics_m, np.float32), cells
         sample_m, across_m = speed_of_sound(temperature_c) / RATE, aperture_m(mics_m)
-        self.is_board = across_m < BOARD_M
+        self.is_board = is_board(mics_m)
         self.reach = math.ceil(across_m / sample_m) + 2
         self.steps = max(math.ceil(STEPS_ACROSS * sample_m / across_m), 2)
         self.step_m = sample_m / self.steps
         self.pairs = all_pairs(len(self.mics_m))
+        self.signs = pair_signs(self.pairs, len(self.mics_m), self.step_m)
         self.lookup = Lookup.build(cells, self.mics_m, self.pairs, self.step_m)
 
     def find(self, sound: Excerpt) -> Belief | None:
@@ -50,12 +53,12 @@ class Finder:
         if heard is None:
             return None
         pairs, curves = heard
-        correlations = Evidence(pairs, curves, self.step_m)
-        lookup = self.lookup
+        lookup, signs = self.lookup, self.signs
         if len(pairs) < len(self.pairs):
             rows = (self.pairs[:, None] == pairs).all(axis=2).any(axis=1)
-            lookup = Lookup(lookup.steps[rows], lookup.scales[rows])
-        evidence = correlations._replace(curves=self._log_likelihood(curves))
+            lookup, signs = Lookup(lookup.steps[rows], lookup.scales[rows]), signs[rows]
+        correlations = Evidence(curves, self.step_m, signs)
+        evidence = Evidence(self._log_likelihood(curves), self.step_m, signs)
         belief = search(evidence, self.mics_m, self.cells, lookup, BOARD_CELL_M if self.is_board else SPREAD_CELL_M)
         if self._match(belief, correlations) < (BOARD_MIN_MATCH if self.is_board else SPREAD_MIN_MATCH):
             return None
@@ -63,10 +66,10 @@ class Finder:
 
     def _match(self, belief: Belief, correlations: Evidence) -> float:
         """The mean correlation at the likeliest point, in the six pairs that agree best: some may be out of earshot."""
-        pairs, curves, step_m = correlations
-        ranges = np.linalg.norm(self.mics_m - belief.points_m[:, belief.probability.argmax()], axis=1) / step_m
-        steps = np.rint(ranges[pairs[:, :1]] - ranges[pairs[:, 1:]]).astype(int) + curves.shape[1] // 2
-        return float(np.sort(np.take_along_axis(curves, steps + np.arange(-2, 3), axis=1).max(axis=1))[-6:].mean())
+        curves, _, signs = correlations
+        steps = path_steps(belief.points_m[:, belief.probability.argmax(), None], self.mics_m, signs)[:, 0].tolist()
+        places = [round(step) + curves.shape[1] // 2 for step in steps]
+        return fmean(sorted(max(curves[row, at - 2 : at + 3].tolist()) for row, at in enumerate(places))[-6:])
 
     def _log_likelihood(self, curves: Floats) -> Floats:
         # Pairs share microphones, and a board's microphones share their echoes, so many pairs prove little more.

@@ -1,19 +1,21 @@
 """The localizer's stage: a cough in, its cage out."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from flockear.audio import RATE
-from flockear.cages import SIDES, Cage, wall_shape
+from flockear.cages import Cage
 from flockear.coverage import Doubles, assign_cages
 from flockear.errors import DeploymentError
 from flockear.farm import Farm, Site
 from flockear.localizer.position import as_point, likeliest_position
-from flockear.localizer.view import View
+from flockear.localizer.search import Indices
+from flockear.localizer.view import CACHED_LAYOUTS, View
 from flockear.messages import Cough, Located, Outcome
 
 OPENING = RATE // 5  # samples that are tried first; what follows adds little but echoes and other hens
@@ -28,12 +30,19 @@ BOARD_SHARPENING = 1.8
 BOARD_SEAM_FAVOUR = 2
 
 
+class _Outlook(NamedTuple):
+    view: View
+    cell_cages: Indices  # each cell's cage; one past the last, where no array of the aisle covers it
+    mine: NDArray[np.bool_]  # for each cage, whether this array answers for it
+
+
 class Locator:
     """Deterministic, and stateless but for caches."""
 
     def __init__(self, farm: Farm) -> None:
         self._farm = farm
         self._owners: dict[tuple[str, str], NDArray[np.int16]] = {}
+        self._outlook = lru_cache(CACHED_LAYOUTS)(self._look_out)
 
     def locate(self, cough: Cough) -> Located:
         """Raises DeploymentError if the farm file lacks the array, or gives it another number of microphones."""
@@ -51,44 +60,42 @@ class Locator:
             cough_probability=cough.cough_probability,
             model=cough.model,
         )
-        view = View.of(site)
+        view, cell_cages, mine = self._outlook(cough.array)
         belief = view.finder.find(replace(cough, end_sample=min(cough.end_sample, cough.start_sample + OPENING)))
         if belief is None and cough.end_sample - cough.start_sample > OPENING:
             belief = view.finder.find(cough)
         if belief is None:
             return located(outcome="unclear")
 
-        owners, cages = self._cage_owners(site), view.cages(belief.cells)
-        covered = (cages >= 0) & (owners[cages] >= 0)
-        shares = np.bincount(cages[covered], belief.probability[covered], minlength=len(owners)).astype(np.float64)
+        cages = cell_cages.take(belief.cells)
+        shares = ranks = np.asarray(np.bincount(cages, belief.probability, len(mine) + 1)[:-1], np.float64)
         if view.finder.is_board:
             shares = _sharpened(shares)
-        mine = owners == [array.id for array in site.aisle.arrays].index(cough.array)
-        best = int(np.argmax(np.where(mine & view.finder.is_board, BOARD_SEAM_FAVOUR * shares, shares)))
+            ranks = np.where(mine, BOARD_SEAM_FAVOUR * shares, shares)
+        best = int(ranks.argmax())
         outcome = _outcome(shares.sum(), shares[best], mine[best])
         if outcome != "placed":
             position_m = likeliest_position(belief.points_m, belief.probability)
             return located(outcome=outcome, position_m=as_point(position_m + view.origin_m))
 
-        likely = np.flatnonzero(shares >= MIN_CANDIDATE)
-        ranked = likely[np.argsort(-shares[likely], kind="stable")[:MAX_CANDIDATES]]
-        weights = belief.probability * (cages == best)
-        position_m = (belief.points_m @ weights / weights.sum()).astype(np.float64)
+        (likely,) = (shares >= MIN_CANDIDATE).nonzero()
+        ranked = sorted(zip(likely.tolist(), shares[likely].tolist(), strict=True), key=lambda pair: -pair[1])
         # Rounding down keeps the sum at most 1.
-        candidates = {_name(site, cage): math.floor(shares[cage] * 999.9) / 1000 for cage in ranked}
+        candidates = {_name(site, cage): math.floor(share * 999.9) / 1000 for cage, share in ranked[:MAX_CANDIDATES]}
+        weights, cage = belief.probability * (cages == best), _name(site, best)
+        point_m = as_point(belief.points_m.dot(weights) / weights.sum() + view.origin_m)
         return located(
-            outcome=outcome,
-            position_m=as_point(position_m + view.origin_m),
-            cage=_name(site, best),
-            cage_probability=candidates[_name(site, best)],
-            candidates=candidates,
+            outcome=outcome, position_m=point_m, cage=cage, cage_probability=candidates[cage], candidates=candidates
         )
 
-    def _cage_owners(self, site: Site) -> NDArray[np.int16]:
-        key = site.house.id, site.aisle.id
-        if key not in self._owners:
-            self._owners[key], _ = assign_cages(site.aisle)
-        return self._owners[key]
+    def _look_out(self, array_id: str) -> _Outlook:
+        house, aisle, array = site = self._farm.site(array_id)
+        if (house.id, aisle.id) not in self._owners:
+            self._owners[house.id, aisle.id], _ = assign_cages(aisle)
+        owners, view = self._owners[house.id, aisle.id], View.of(site)
+        cages = view.cages()
+        cages[(cages < 0) | (owners[cages] < 0)] = len(owners)
+        return _Outlook(view, cages, owners == aisle.arrays.index(array))
 
 
 def _sharpened(probabilities: Doubles) -> Doubles:
@@ -107,5 +114,4 @@ def _outcome(inside: float, best: float, is_mine: bool) -> Outcome:
 
 
 def _name(site: Site, cage: int) -> str:
-    side, column, tier = (int(index) for index in np.unravel_index(cage, wall_shape(site.aisle)))
-    return str(Cage(site.house.id, site.aisle.id, SIDES[side], column + 1, tier + 1))
+    return str(Cage.at(site.house, site.aisle, cage))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
 from flockear.audio import RATE
-from flockear.coverage import aperture_m
+from flockear.boards import aperture_m
 from flockear.errors import InputError
 from flockear.localizer.channels import usable_mics
 from flockear.localizer.correlate import all_pairs
@@ -56,7 +56,7 @@ class PaperFinder:
 
     def find(self, sound: Excerpt) -> NDArray[np.float64] | None:
         """The paper's method always answers, so this is None only with a dead channel, or where all are copies."""
-        clip = sound.pcm.integers()[sound.span].T.astype(np.float32)
+        clip = sound.pcm.rows(sound.span.start, sound.span.stop)
         if len(usable_mics(clip, 0, {})) < len(clip):
             return None
         delays = [delay_samples(clip[i], clip[j], reach=self.reach, variant=self.variant) for i, j in self.pairs]

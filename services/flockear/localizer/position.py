@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flockear.farm import Point
-from flockear.localizer.search import Floats
+from flockear.spectra import Floats
 
 DRAWS = 48  # points that stand for the whole belief
 CROWD_M = 0.6  # places this close are taken as one answer

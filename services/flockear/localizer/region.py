@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flockear.farm import Cages
-from flockear.localizer.search import Cells, Floats, Indices
+from flockear.localizer.search import Cells, Indices
+from flockear.spectra import Floats
 
 CELL_M = 0.7  # at most; a small cage is one cell
 MIN_BOX_CELLS, MAX_BOX_CELLS = 10, 20_000  # along a box's longest side, and in all

@@ -11,21 +11,22 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from flockear.spectra import Floats
+
 Indices = NDArray[np.intp]
 
-BEAM = 80  # cells split in a round; five times as many gain nothing
+BEAM = 48  # cells split in a round; eight times as many gain nothing
 SCALES = 8  # a curve is also kept as its running maximum over 3, 7, ... 255 steps
 NEGLIGIBLE = 12.0  # log-odds against the best point, past which a point is dropped
-EIGHTHS = np.array(list(itertools.product((-0.25, 0.25), repeat=3)), np.float32).T[:, :, None].copy()
+EIGHTHS = np.tile(np.array(list(itertools.product((-0.25, 0.25), repeat=3)), np.float32).T, BEAM)
 
 
 class Evidence(NamedTuple):
     """For each pair (i, j), how well it fits that the sound travelled farther to i than to j by a given length."""
 
-    pairs: Indices  # (pairs, 2)
     curves: Floats  # (pairs, steps); the middle step is a difference of zero
     step_m: float
+    signs: Floats  # (pairs, mics): from distances to the microphones to each pair's steps
 
 
 class Cells(NamedTuple):
@@ -59,50 +60,50 @@ class Lookup(NamedTuple):
         return cls(steps.astype(np.int16), np.minimum(np.log2(spans + 1), SCALES - 1).astype(np.int8))
 
 
-def pair_signs(pairs: Indices, mics: int) -> Floats:
-    """The (pairs, mics) matrix that turns distances to microphones into each pair's path difference."""
-    signs = np.zeros((len(pairs), mics), np.float32)
-    signs[np.arange(len(pairs))[:, None], pairs] = 1, -1
+def pair_signs(pairs: Indices, mics: int, step_m: float) -> Floats:
+    unit = np.eye(mics, dtype=np.float32) / step_m
+    signs: Floats = unit[pairs[:, 0]] - unit[pairs[:, 1]]
     return signs
 
 
 def path_steps(points_m: Floats, mics_m: Floats, signs: Floats) -> Floats:
-    """(pairs, points) path differences, in whatever unit `signs` is scaled to."""
-    squares = (-2 * mics_m) @ points_m
-    squares += (points_m * points_m).sum(axis=0)
-    squares += np.vecdot(mics_m, mics_m)[:, None]
-    steps: Floats = signs @ np.sqrt(np.abs(squares, out=squares), out=squares)
+    """(pairs, points) path differences, in steps."""
+    rays_m = points_m - mics_m[:, :, None]
+    rays_m *= rays_m
+    steps: Floats = signs.dot(np.sqrt(np.add.reduce(rays_m, axis=1)))
     return steps
 
 
 def search(log_likelihood: Evidence, mics_m: Floats, cells: Cells, lookup: Lookup, finest_m: float) -> Belief:
     """The likeliest cells are split until their sides are within `finest_m`."""
-    pairs, curves, step_m = log_likelihood
-    maxima = _running_maxima(curves).ravel()
+    curves, signs = log_likelihood.curves, log_likelihood.signs
+    maxima, each_pair = _running_maxima(curves).ravel(), np.ones(len(curves), np.float32)
     middles = np.arange(curves.shape[1] // 2, curves.size, curves.shape[1])[:, None]
-    signs, rounding = pair_signs(pairs, len(mics_m)) / np.float32(step_m), (middles + 0.5).astype(np.float32)
+    rounding = (middles + 0.5).astype(np.float32)
 
     points_m, owners, log_prior = cells.centres_m, np.arange(len(cells.log_prior)), cells.log_prior
-    steps, scales = lookup.steps.astype(np.intp) + middles, lookup.scales.astype(np.intp) * curves.size
+    steps, scales = lookup.steps.astype(np.intp), lookup.scales.astype(np.intp)
+    steps += middles
+    scales *= curves.size
     rounds = []
     for depth in range(max(math.ceil(math.log2(cells.usual_m / finest_m)), 1)):
-        promise = maxima.take(steps + scales).sum(axis=0) + log_prior
-        best = np.argpartition(promise, -min(BEAM, len(promise)))[-BEAM:]
-        log_mass = maxima.take(steps).sum(axis=0) + log_prior
+        promise = each_pair.dot(maxima.take(steps + scales)) + log_prior
+        best = promise.argpartition(-min(BEAM, len(promise)))[-BEAM:]
+        log_mass = each_pair.dot(maxima.take(steps)) + log_prior
         log_mass[best] = -np.inf
         rounds.append((points_m, owners, log_mass))
 
-        sizes_m = cells.sizes_m.take(owners[best], axis=1) / 2**depth
-        points_m = (points_m.take(best, axis=1)[:, None] + EIGHTHS * sizes_m[:, None]).reshape(3, -1)
-        parents = np.concatenate([best] * 8)
-        owners, log_prior = owners[parents], log_prior[parents] - math.log(8)
+        parents = best.repeat(8)
+        owners, log_prior = owners.take(parents), log_prior.take(parents) - math.log(8)
+        moves_m = cells.sizes_m.take(owners, axis=1) * EIGHTHS[:, : len(parents)]
+        points_m = points_m.take(parents, axis=1) + moves_m / 2**depth
         scales = np.maximum(scales.take(parents, axis=1) - curves.size, 0)
         steps = (path_steps(points_m, mics_m, signs) + rounding).astype(np.intp)
-    rounds.append((points_m, owners, maxima.take(steps).sum(axis=0) + log_prior))
+    rounds.append((points_m, owners, each_pair.dot(maxima.take(steps)) + log_prior))
 
     points_m, owners, log_mass = (np.concatenate(part, axis=-1) for part in zip(*rounds, strict=True))
     log_mass -= log_mass.max()
-    (kept,) = np.nonzero(log_mass > -NEGLIGIBLE)
+    (kept,) = (log_mass > -NEGLIGIBLE).nonzero()
     mass = np.exp(log_mass[kept])
     return Belief(points_m.take(kept, axis=1), owners[kept], mass / mass.sum())
 

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.optimize import least_squares, linear_sum_assignment
 from scipy.spatial.transform import Rotation
 
-from flockear.coverage import BOARD_M, Doubles, aperture_m, paths
+from flockear.boards import aperture_m, is_board
+from flockear.coverage import Doubles, paths
 
 CLAP_DOUBT_M = np.array([0.1, 0.15, 0.1])  # hands miss the middle of a cage's front by about this
 PATH_DOUBT_M, BOARD_DOUBT = 0.025, 0.03  # of a measured path: in metres, and for a board as a share of its width
@@ -37,12 +38,11 @@ class Survey(NamedTuple):
 
 def survey(mics_m: Doubles, claps_m: Doubles, lengths_m: Doubles) -> Survey:
     """`lengths_m` is (claps, rows of the audio): the path lengths, less their mean, from the places `claps_m`."""
-    across_m = aperture_m(mics_m)
-    is_board = across_m < BOARD_M
-    fitter = _Fitter(mics_m, claps_m, lengths_m, BOARD_DOUBT * across_m if is_board else PATH_DOUBT_M)
+    board = is_board(mics_m)
+    fitter = _Fitter(mics_m, claps_m, lengths_m, BOARD_DOUBT * aperture_m(mics_m) if board else PATH_DOUBT_M)
     accounts = sorted(map(fitter.unmoved, _orders(mics_m, claps_m, lengths_m)), key=lambda account: account.cost)
     for rows in sorted({fitter.stated_rows, *(account.rows for account in accounts[:FITTED_ORDERS])}):
-        accounts += fitter.turned(rows) if is_board else fitter.moved(rows)
+        accounts += fitter.turned(rows) if board else fitter.moved(rows)
     return min(accounts, key=lambda account: account.cost)
 
 
@@ -94,9 +94,8 @@ class _Fitter:
 
     def _move(self, rows: tuple[int, ...], mics: list[int], scale_m: float, mistakes: int) -> Survey:
         chosen = scale_m * np.eye(len(self.mics_m))[:, mics]
-        return self._fit(rows, lambda by: self.mics_m + chosen @ by.reshape(-1, 3), np.zeros(3 * len(mics)), mistakes)[
-            0
-        ]
+        start = np.zeros(3 * len(mics))
+        return self._fit(rows, lambda by: self.mics_m + chosen @ by.reshape(-1, 3), start, mistakes)[0]
 
     def _fit(self, rows: tuple[int, ...], shape: Shape, start: Doubles, mistakes: float) -> tuple[Survey, Doubles]:
         def residuals(parameters: Doubles) -> Doubles:
@@ -112,9 +111,8 @@ class _Fitter:
             + SURPRISE * (mistakes + (rows != self.stated_rows))
         )
         squares = (self._errors(rows, shape(fit.x)) ** 2).sum(axis=1)
-        return Survey(
-            cost, rows, shape(fit.x), Rotation.identity(), (squares < MISFIT * (len(rows) - 1)).tolist()
-        ), fit.x
+        explained = (squares < MISFIT * (len(rows) - 1)).tolist()
+        return Survey(cost, rows, shape(fit.x), Rotation.identity(), explained), fit.x
 
     def _errors(self, rows: tuple[int, ...], mics_m: Doubles) -> Doubles:
         """(claps, mics), in standard deviations. A clap that is a little off moves all its paths together."""

@@ -6,14 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from flockear.coverage import BOARD_M, aperture_m
+from flockear.boards import is_board
 from flockear.farm import Cages, Point, Site
 from flockear.localizer.finder import Finder
 from flockear.localizer.region import Stretch, aisle_stretch
 from flockear.localizer.search import Indices
 
 EARSHOT_M = 6.0  # searched past the outermost microphones: twice their reach, so a far cough lands on no covered cage
-CACHED_LAYOUTS = 128  # about 60 kB each; building one costs a fifth of a cough
+CACHED_LAYOUTS = 256  # about 80 kB each; building one costs a third of a cough
 # The odds of a cough from a cubic metre outside the aisle, against one of cage. Other aisles are half walkway, and
 # their cages muffle them. A board hears only a direction, so it takes the first cages that lie that way.
 SPREAD_ELSEWHERE_ODDS, BOARD_ELSEWHERE_ODDS = 0.35, 0.001
@@ -39,9 +39,9 @@ class View(NamedTuple):
     def origin_m(self) -> Point:
         return self.first_column * self.wall.width_m, 0, 0
 
-    def cages(self, cells: Indices) -> Indices:
+    def cages(self) -> Indices:
         """Each cell's cage, as an index into the aisle's; -1 where there is none."""
-        side, cage = self.stretch.sides[cells], self.stretch.cages[cells]
+        side, cage = self.stretch.sides, self.stretch.cages
         return np.where(side < 0, -1, cage + (side * self.wall.columns + self.first_column) * self.wall.tiers)
 
 
@@ -49,6 +49,6 @@ class View(NamedTuple):
 def _layout(
     wall: Cages, width_m: float, columns: int, real: range, mics_m: tuple[Point, ...], temperature_c: float
 ) -> tuple[Finder, Stretch]:
-    odds = BOARD_ELSEWHERE_ODDS if aperture_m(mics_m) < BOARD_M else SPREAD_ELSEWHERE_ODDS
+    odds = BOARD_ELSEWHERE_ODDS if is_board(mics_m) else SPREAD_ELSEWHERE_ODDS
     stretch = aisle_stretch(wall, width_m, columns, real, odds)
     return Finder(mics_m, stretch.cells, temperature_c), stretch

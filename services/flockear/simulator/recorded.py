@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage, signal
 
-from flockear.audio import RATE, Audio
+from flockear.audio import RATE, Audio, as_audio
 from flockear.errors import InputError
 from flockear.messages import Label
 from flockear.recordings import read_blocks
@@ -58,7 +58,7 @@ def cut_sounds(path: Path) -> Iterator[Audio]:
     """Each sound that stands out of a recording, as one channel at unit level."""
     held, whole = np.zeros(0, np.float32), True
     for block in read_blocks(path):
-        held = np.concatenate([held, block.mean(axis=1)])
+        held = np.concatenate([held, as_audio(block).mean(axis=1)])
         if len(held) >= STRETCH:
             yield from _standing_out(held)
             held, whole = held[:0], False

@@ -8,11 +8,11 @@ import numpy as np
 from flockear.audio import RATE
 from flockear.classifier.detect import Detection, find_sounds, healthy_channels, quiet_moments
 from flockear.classifier.levels import HOP, band_levels
-from flockear.classifier.spectra import Floats
 from flockear.errors import InputError
 from flockear.ingest.chunks import cut_chunks
 from flockear.messages import Chunk, Label
 from flockear.recordings import read_blocks
+from flockear.spectra import Floats
 from flockear.trainer.corpus import Recording
 from flockear.trainer.labels import Mark
 

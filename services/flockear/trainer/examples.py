@@ -15,9 +15,9 @@ from flockear.audio import RATE
 from flockear.classifier import features
 from flockear.classifier.bundle import CLASSES, COUGH
 from flockear.classifier.detect import find_sounds
-from flockear.classifier.spectra import Floats
 from flockear.messages import Label
 from flockear.simulator.sounds import band_level
+from flockear.spectra import Floats
 from flockear.trainer.augment import LENGTH, ONSET, Stage, at_speed, faded
 from flockear.trainer.events import window
 from flockear.trainer.synthetic import SYNTHETIC

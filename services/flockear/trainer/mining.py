@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from flockear.classifier.spectra import Floats
+from flockear.spectra import Floats
 from flockear.trainer.examples import chances
 from flockear.trainer.takes import Take
 

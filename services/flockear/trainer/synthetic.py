@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from flockear.audio import RATE
-from flockear.classifier.spectra import Floats
 from flockear.messages import Label
 from flockear.simulator.sounds import KINDS, Wave, at_unit_level, shaped
+from flockear.spectra import Floats
 from flockear.trainer.negatives import arch, beep, buzz, gust, random_times, resonant, swell, syllable, thud
 from flockear.trainer.takes import Take
 

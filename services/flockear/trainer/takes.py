@@ -12,10 +12,10 @@ from scipy.special import expit
 from flockear.audio import RATE
 from flockear.classifier.bundle import CLASSES
 from flockear.classifier.detect import Detection
-from flockear.classifier.spectra import TINY, Floats, band_power, frame, hann
 from flockear.messages import Label
 from flockear.progress import progress_bar
 from flockear.simulator.sounds import BAND_HZ
+from flockear.spectra import TINY, Floats, band_power, frame, hann
 from flockear.trainer.corpus import Recording
 from flockear.trainer.events import Event, read_events, window
 

@@ -8,8 +8,8 @@ import numpy as np
 from flockear.audio import RATE
 from flockear.classifier.behavior.features import LONGEST, MARGIN
 from flockear.classifier.detect import find_sounds
-from flockear.classifier.spectra import Floats
 from flockear.messages import Chunk, Sounds
+from flockear.spectra import Floats
 
 GAP = 3 * RATE // 10  # samples; a hen that clucks three times a second pauses for less than this
 OPENING = RATE // 5  # samples of a sound on which the microphones' levels are compared
@@ -40,8 +40,7 @@ class _Run:
 
 def find_calls(chunk: Chunk, sounds: Sounds) -> list[Call]:
     """Each normal sound is in exactly one. A call that crosses the chunk's edge is heard into the margin."""
-    healthy = [channel for channel in range(chunk.pcm.channels) if channel not in chunk.faults]
-    healthy = healthy or list(range(chunk.pcm.channels))
+    healthy = chunk.healthy or list(range(chunk.pcm.channels))
     pcm, span, offset = chunk.pcm.integers(), chunk.span, chunk.pcm_start_sample
 
     def measured(start: int, end: int, syllables: list[int]) -> _Run:

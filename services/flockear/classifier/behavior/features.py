@@ -1,10 +1,9 @@
 """What the encoder's network sees of a call, and the call's timbre."""
 
 import numpy as np
-import scipy.fft
 
 from flockear.audio import RATE
-from flockear.classifier.spectra import TINY, Floats, band_power, frame, hann, mel_filters
+from flockear.spectra import TINY, Floats, band_power, cosines, frame, hann, mel_filters
 
 WINDOW = 320  # samples; 20 ms parts the harmonics of the lowest hen
 HOP = 256  # samples; 16 ms, a third of the shortest cluck
@@ -17,7 +16,8 @@ TIMBRE_BANDS = 27  # the lowest; they end at 2.5 kHz, below the peeps of chicks
 TIMBRE_DEPTH = 1e-3  # of the peak; what is over 30 dB fainter would tell of the background, not the hen
 OVERSUBTRACTION = 2  # times the floor, which is a low quantile and so reads low
 COEFFICIENTS = 13
-COSINES = scipy.fft.dct(np.eye(TIMBRE_BANDS, dtype=np.float32), norm="ortho", axis=0)[:COEFFICIENTS]
+_ROWS = cosines(TIMBRE_BANDS, COEFFICIENTS)
+COSINES = _ROWS / np.linalg.norm(_ROWS, axis=1, keepdims=True)
 
 SETTINGS = {
     "rate": RATE,

@@ -9,8 +9,8 @@ import numpy as np
 from flockear.audio import RATE
 from flockear.classifier.behavior.features import SETTINGS, call_features, timbre
 from flockear.classifier.model_files import open_network, read_bundle, write_bundle
-from flockear.classifier.spectra import Floats
 from flockear.errors import InputError
+from flockear.spectra import Floats
 
 VERSION = 1
 SHIPPED = Path(__file__).with_name("calls.behavior")
@@ -61,11 +61,12 @@ class BehaviorModel:
             raise InputError(f"its scale and each centroid must be {encoder.size} finite numbers, as its encoder gives")
         self.encoder, self.scale, self.clusters = encoder, scale, clusters
         self._centroids = np.array([cluster.centroid for cluster in clusters], np.float32)
+        self._scale = np.array(scale, np.float32)
         self._reaches = np.array([cluster.reach for cluster in clusters], np.float32)
 
     def distances(self, embedding: Floats) -> Floats:
         """To each centroid."""
-        distances: Floats = np.sqrt(np.square((self._centroids - embedding) / self.scale).sum(axis=1))
+        distances: Floats = np.sqrt(np.square((self._centroids - embedding) / self._scale).sum(axis=1))
         return distances
 
     def cluster_of(self, embedding: Floats) -> int | None:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from flockear.classifier.spectra import Floats
+from flockear.spectra import Floats
 
 # From the paper.
 UNITS = (64, 128)

@@ -12,8 +12,8 @@ from sklearn.metrics import silhouette_score
 
 from flockear.alerting.spike import ALL_CALLS
 from flockear.classifier.behavior.model import BehaviorModel, Cluster, Encoder
-from flockear.classifier.spectra import Floats
 from flockear.errors import InputError
+from flockear.spectra import Floats
 from flockear.trainer.behavior.traits import STEPS
 
 RESTARTS = 10

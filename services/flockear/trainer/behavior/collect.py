@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flockear.audio import RATE
+from flockear.audio import RATE, as_audio
 from flockear.classifier.behavior.calls import find_calls
 from flockear.classifier.behavior.features import LONGEST, MARGIN
 from flockear.classifier.classify import classify
 from flockear.classifier.model import Model
-from flockear.classifier.spectra import Floats
 from flockear.errors import InputError
 from flockear.ingest.chunks import cut_chunks
 from flockear.progress import progress_bar
 from flockear.recordings import BLOCK_S, duration_s, find_recordings, read_blocks
+from flockear.spectra import Floats
 from flockear.tables import read_table
 
 CLIP_S = 6  # a file that is shorter than this is one call
@@ -50,7 +50,7 @@ def read_calls(files: Sequence[Path], model: Model, seed: int = 0) -> tuple[list
 
 
 def _calls_in(path: Path, model: Model) -> Iterator[Heard]:
-    blocks = read_blocks(path)
+    blocks = map(as_audio, read_blocks(path))
     opening = np.concatenate(list(islice(blocks, CLIP_S // BLOCK_S + 1)))
     if len(opening) < CLIP_S * RATE:
         if np.ptp(opening, axis=0).any():  # silence is no call

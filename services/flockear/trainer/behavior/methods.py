@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from flockear.audio import RATE
 from flockear.classifier.behavior.model import Encoder
 from flockear.classifier.paper_features import HOP, WINDOW
-from flockear.classifier.spectra import TINY, Floats, band_power, frame, hann, mel_filters
+from flockear.spectra import TINY, Floats, band_power, frame, hann, mel_filters
 from flockear.trainer.behavior import paper_features
 from flockear.trainer.behavior.clusters import scale_of
 

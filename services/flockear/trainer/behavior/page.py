@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.decomposition import PCA
 
 from flockear.classifier.behavior.model import BehaviorModel
-from flockear.classifier.spectra import Floats
 from flockear.pages.clips import spectrogram_uri, wav_uri
 from flockear.pages.render import write_page
+from flockear.spectra import Floats
 from flockear.trainer.behavior.collect import Heard
 from flockear.trainer.behavior.traits import Traits, to_traits
 

@@ -8,7 +8,7 @@ from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
 from flockear.audio import RATE
-from flockear.classifier.spectra import TINY, Floats, frame
+from flockear.spectra import TINY, Floats, frame
 
 Doubles = NDArray[np.float64]
 

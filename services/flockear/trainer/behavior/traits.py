@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flockear.classifier.spectra import Floats
+from flockear.spectra import Floats
 
 
 class Traits(NamedTuple):

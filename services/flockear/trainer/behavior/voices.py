@@ -9,8 +9,8 @@ from scipy import fft
 
 from flockear.audio import RATE
 from flockear.classifier.behavior.features import HIGH_HZ, LONGEST, LOW_HZ
-from flockear.classifier.spectra import Floats
 from flockear.simulator.sounds import Wave, shaped
+from flockear.spectra import Floats
 from flockear.trainer.behavior.traits import Traits
 
 HEN_HZ, HIGH_VOICE_HZ = (250, 800), (800, 3800)  # pitches; the second reaches from a squawk to a chick
