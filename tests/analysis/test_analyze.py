@@ -2,6 +2,8 @@ import csv
 import json
 import os
 import shutil
+import subprocess
+import sys
 from datetime import datetime
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
+from deploy.local.processes import FLOCKEAR
 from flockear.cli.main import COMMANDS, main
 
 SICK = "h1/a1/L007-3"
@@ -50,6 +53,14 @@ def test_json_and_csv_hold_the_same_sounds_and_a_file_name_stays_text(scene, tmp
     ]
     assert table[0]["file"] == "'=20270101_043000.wav"
     assert found[0]["time"].startswith("2027-01-01T04:30:0")
+
+
+def test_a_short_recording_is_analysed_without_the_libraries_that_are_slow_to_import(scene):
+    command = [sys.executable, "-X", "importtime", FLOCKEAR, "analyze", "short.wav", "--farm", "farm.yaml"]
+    log = subprocess.run(command, cwd=scene, check=True, capture_output=True, text=True).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "onnxruntime" in imported
+    assert not imported & {"scipy", "matplotlib", "sklearn", "faust"}
 
 
 def test_without_a_farm_one_channel_is_classified(scene, tmp_path):

@@ -11,8 +11,9 @@ from flockear.coverage import Doubles
 from flockear.errors import InputError
 from flockear.farm import Aisle, Site
 from flockear.localizer.correlate import all_pairs, correlate_sound
+from flockear.localizer.direct import weighting_for
 from flockear.localizer.echoes import EARLIER_M
-from flockear.localizer.finder import BOARD, SPREAD, speed_of_sound
+from flockear.localizer.finder import speed_of_sound
 from flockear.messages import Excerpt
 
 ASTRAY_M = 3.0  # how much farther apart than stated a spread array's microphones may turn out to be
@@ -32,7 +33,7 @@ def path_lengths_m(clap: Excerpt, site: Site) -> Doubles:
     board, sample_m = is_board(site.array.mics_m), speed_of_sound(site.house.temperature_c) / RATE
     reach = math.ceil((2 * across_m if board else across_m + ASTRAY_M) / sample_m)
     steps = BOARD_STEPS if board else SPREAD_STEPS
-    heard = correlate_sound(clap, BOARD if board else SPREAD, reach=reach, steps=steps)
+    heard = correlate_sound(clap, weighting_for(site.array.mics_m), reach=reach, steps=steps)
     at = f"the clap at {clap.start_sample / RATE:.1f} s"
     if heard is None:
         raise InputError(f"{at} is too faint, or the channels are dead or copies; check them and clap again")

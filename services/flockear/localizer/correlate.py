@@ -7,14 +7,16 @@ import numpy as np
 
 from flockear.audio import RATE
 from flockear.localizer.channels import MIN_WORKING_MICS, usable_mics
-from flockear.localizer.direct import FRAME, HZ, SHARED_WINDOW, Weighting, direct_spectra, overlap_add
+from flockear.localizer.direct import FRAME, FRAMEWISE_WINDOW, HZ, Weighting, direct_spectra, overlap_add
 from flockear.localizer.search import Indices
 from flockear.messages import Excerpt
-from flockear.spectra import Floats, Spectra, frame
+from flockear.spectra import TINY, Floats, Spectra, frame
 
 MAX_LEAD, MAX_SOUND = RATE // 4, 4 * RATE  # samples of background and of sound that are used
 SINC_REACH = 10  # samples each way that interpolate a curve
 RUN = 16  # samples of a curve that are interpolated in one product
+WHITENING = 0.3  # the power by which bands are evened out; a loud one pulls its neighbours' phases towards its own
+FAINTEST_BAND = 1e-6  # of the loudest; keeps an empty band's weight finite
 
 
 @cache
@@ -31,7 +33,7 @@ def correlate_sound(sound: Excerpt, weighting: Weighting, *, reach: int, steps: 
     if len(mics) < MIN_WORKING_MICS or (spectra := direct_spectra(clip[mics], start, weighting)) is None:
         return None
     pairs = all_pairs(len(mics))
-    if weighting.shared:
+    if weighting.framewise:
         return np.array(mics)[pairs], correlate_frames(spectra, pairs, reach=reach, steps=steps)
     return np.array(mics)[pairs], correlate(overlap_add(spectra), pairs, reach=reach, steps=steps)
 
@@ -43,7 +45,7 @@ def correlate(signals: Floats, pairs: Indices, *, reach: int, steps: int) -> Flo
     """
     length = _quick_length(signals.shape[1] + reach + SINC_REACH)
     padded = np.zeros((len(signals), length), np.float32)
-    scales = math.sqrt(length) / (np.sqrt(np.vecdot(signals, signals)) + 1e-20)
+    scales = math.sqrt(length) / (np.sqrt(np.vecdot(signals, signals)) + TINY)
     np.multiply(signals, scales[:, None], out=padded[:, : signals.shape[1]])
     spectra = np.fft.rfft(padded, norm="ortho")
     cross = spectra[pairs[:, 0]]
@@ -56,12 +58,15 @@ def correlate(signals: Floats, pairs: Indices, *, reach: int, steps: int) -> Flo
 
 
 def correlate_frames(spectra: Spectra, pairs: Indices, *, reach: int, steps: int) -> Floats:
-    """The same from (mics, frames, bands), for delays much shorter than a frame, at a third of the cost."""
+    """Like `correlate`, at a third of its cost, from (mics, frames, bands) and for delays much shorter than a frame."""
     by_band = np.ascontiguousarray(spectra.transpose(2, 0, 1))
     products = by_band @ by_band.conj().mT
-    levels = np.sqrt(products.real.sum(axis=0).diagonal()) + 1e-20
-    cross = (products / levels / levels[:, None]).transpose(1, 2, 0)[pairs[:, 0], pairs[:, 1]]
-    curves: Floats = np.ascontiguousarray(cross).view(np.float32) @ _waves(reach, steps)
+    powers = products.real.diagonal(axis1=1, axis2=2)
+    totals = powers.sum(axis=1) + TINY
+    weights = (totals / totals.max() + FAINTEST_BAND) ** -WHITENING
+    levels = np.sqrt(weights @ powers) + TINY
+    cross = np.multiply(products[:, pairs[:, 0], pairs[:, 1]].T, weights, order="C")
+    curves: Floats = cross.view(np.float32) @ _waves(reach, steps) / levels[pairs[:, :1]] / levels[pairs[:, 1:]]
     return curves
 
 
@@ -84,7 +89,7 @@ def _waves(reach: int, steps: int) -> Floats:
     """From each band's real and imaginary parts to a curve. It undoes the fall in the frames' overlap with delay."""
     lags = np.arange(-reach * steps, reach * steps + 1) / steps
     phases = 2 * np.pi * np.outer(HZ / RATE, lags)
-    overlaps = np.correlate(SHARED_WINDOW, SHARED_WINDOW, "full")
+    overlaps = np.correlate(FRAMEWISE_WINDOW, FRAMEWISE_WINDOW, "full")
     overlap = np.interp(lags, np.arange(1 - FRAME, FRAME), overlaps / overlaps.max())
     waves: Floats = (np.stack([np.cos(phases), -np.sin(phases)], axis=1) / overlap).astype(np.float32)
     return waves.reshape(-1, len(lags))

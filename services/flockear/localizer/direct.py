@@ -8,8 +8,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from flockear.audio import RATE
+from flockear.boards import aperture_m, is_board
 from flockear.spectra import Floats, Spectra, frame, power_of, spectra_of
 
 FRAME, HOP = 128, 32  # samples: 8 ms frames, 2 ms apart, part a rise from all but its first echoes
@@ -18,10 +20,11 @@ BLOCK = 8  # frames that are averaged, for a level steady enough to compare
 MIN_RISE = 8.0  # times the floor, in some block of some band; steady noise does not reach it
 MAX_TONE_SHARE = 0.985  # of the power, in three neighbouring bands; a tone fits every delay a period apart
 ROUNDING = 1.0  # the power that rounding to whole samples leaves in a band, roughly
+FRAMEWISE_M = 0.12  # across; on a wider board, correlating frame by frame puts fewer coughs in the right cage
 
 HZ = np.fft.rfftfreq(FRAME, 1 / RATE)
 WINDOW = np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME).astype(np.float32)
-SHARED_WINDOW = WINDOW**1.5  # frames that are correlated as they are need one that leaks less
+FRAMEWISE_WINDOW = WINDOW**1.5  # frames that are correlated as they are need one that leaks less
 # Fans and mains lie below the band, and anti-alias filters above. High bands hold fewer rises than their width implies.
 BAND = (((HZ > 200) & (HZ < 7400)) * (1 + HZ / 500) ** -0.3).astype(np.float32)
 BLUR = sum(share * np.eye(len(HZ), k=k, dtype=np.float32) for k, share in ((-1, 0.3), (0, 0.4), (1, 0.3)))
@@ -37,10 +40,19 @@ class Weighting(NamedTuple):
     sharpness: int
     memory_s: float  # how fast the recent level is forgotten
     shared: bool  # one weight for all microphones, where each rise reaches them in the same frame
+    framewise: bool = False  # the frames are correlated as they are, and not joined into a signal first
 
     @property
     def window(self) -> Floats:
-        return SHARED_WINDOW if self.shared else WINDOW
+        return FRAMEWISE_WINDOW if self.framewise else WINDOW
+
+
+def weighting_for(mics_m: ArrayLike) -> Weighting:
+    if not is_board(mics_m):
+        return Weighting(past=8, floor=6, sharpness=2, memory_s=0.012, shared=False)
+    if aperture_m(mics_m) > FRAMEWISE_M:
+        return Weighting(past=16, floor=10, sharpness=3, memory_s=0.025, shared=True)
+    return Weighting(past=32, floor=10, sharpness=3, memory_s=0.025, shared=True, framewise=True)
 
 
 def direct_spectra(clip: Floats, start: int, weighting: Weighting) -> Spectra | None:

@@ -9,14 +9,12 @@ from numpy.typing import ArrayLike
 from flockear.audio import RATE
 from flockear.boards import aperture_m, is_board
 from flockear.localizer.correlate import all_pairs, correlate_sound
-from flockear.localizer.direct import Weighting
+from flockear.localizer.direct import weighting_for
 from flockear.localizer.echoes import discount_echoes
 from flockear.localizer.search import Belief, Cells, Evidence, Lookup, pair_signs, path_steps, search, widen
 from flockear.messages import Excerpt
 from flockear.spectra import Floats
 
-BOARD = Weighting(past=32, floor=10, sharpness=3, memory_s=0.025, shared=True)
-SPREAD = Weighting(past=8, floor=6, sharpness=2, memory_s=0.012, shared=False)
 BOARD_CELL_M, SPREAD_CELL_M = 0.08, 0.045  # the finest: a bearing's error at 2 m, and a fifth of a wavelength
 STEPS_ACROSS = 160  # at least this many steps of a curve span the array
 
@@ -39,7 +37,7 @@ class Finder:
     def __init__(self, mics_m: ArrayLike, cells: Cells, temperature_c: float) -> None:
         self.mics_m, self.cells = np.asarray(mics_m, np.float32), cells
         sample_m, across_m = speed_of_sound(temperature_c) / RATE, aperture_m(mics_m)
-        self.is_board = is_board(mics_m)
+        self.is_board, self.weighting = is_board(mics_m), weighting_for(mics_m)
         self.reach = math.ceil(across_m / sample_m) + 2
         self.steps = max(math.ceil(STEPS_ACROSS * sample_m / across_m), 2)
         self.step_m = sample_m / self.steps
@@ -49,7 +47,7 @@ class Finder:
 
     def find(self, sound: Excerpt) -> Belief | None:
         """None for silence, a tone, too few working microphones, or microphones that heard different things."""
-        heard = correlate_sound(sound, BOARD if self.is_board else SPREAD, reach=self.reach, steps=self.steps)
+        heard = correlate_sound(sound, self.weighting, reach=self.reach, steps=self.steps)
         if heard is None:
             return None
         pairs, curves = heard
