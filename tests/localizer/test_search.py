@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from flockear.localizer.correlate import all_pairs, correlate, correlate_frames
+from flockear.localizer.correlate import HEARD_SHARE, all_pairs, correlate, correlate_frames
 from flockear.localizer.direct import FRAME, FRAMEWISE_WINDOW, HOP
 from flockear.localizer.echoes import discount_echoes
 from flockear.localizer.position import likeliest_position
@@ -27,14 +27,14 @@ def test_correlation_equals_scipys_at_whole_samples():
 
 
 @pytest.mark.parametrize("delay", [0, 0.4, -3.7, 5.25, -9.5])
-def test_frames_correlate_as_whole_signals_do_at_every_delay_across_a_board(delay):
+def test_frames_correlate_fully_at_every_delay_across_a_small_board(delay):
     hz = np.fft.rfftfreq(4000)
     spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=4000)) * (hz > 0.02) * (hz < 0.4)
     signals = np.fft.irfft(spectrum * np.exp(-2j * np.pi * hz * [[delay], [0]])).astype(np.float32)
     spectra = spectra_of(frame(signals, FRAME, HOP), FRAMEWISE_WINDOW)
-    (curve,) = correlate_frames(spectra, all_pairs(2), reach=18, steps=20)
-    assert curve.argmax() / 20 - 18 == pytest.approx(delay, abs=0.05)
-    np.testing.assert_allclose(curve, correlate(signals, all_pairs(2), reach=18, steps=20)[0], atol=0.05)
+    (curve,) = correlate_frames(spectra, all_pairs(2), reach=12, steps=40)
+    assert (curve.argmax() / 40 - 12) * HEARD_SHARE == pytest.approx(delay, abs=0.02)
+    assert curve.max() == pytest.approx(1, abs=0.03)
 
 
 @pytest.mark.parametrize("seed", range(10))

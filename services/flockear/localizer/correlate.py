@@ -16,6 +16,7 @@ MAX_LEAD, MAX_SOUND = RATE // 4, 4 * RATE  # samples of background and of sound 
 SINC_REACH = 10  # samples each way that interpolate a curve
 RUN = 16  # samples of a curve that are interpolated in one product
 WHITENING = 0.3  # the power by which bands are evened out; a loud one pulls its neighbours' phases towards its own
+HEARD_SHARE = 0.99  # of its true length, that a delay seems to have: echoes come from all sides, and average to none
 FAINTEST_BAND = 1e-6  # of the loudest; keeps an empty band's weight finite
 
 
@@ -88,7 +89,7 @@ def _interpolator(steps: int) -> Floats:
 def _waves(reach: int, steps: int) -> Floats:
     """From each band's real and imaginary parts to a curve. It undoes the fall in the frames' overlap with delay."""
     lags = np.arange(-reach * steps, reach * steps + 1) / steps
-    phases = 2 * np.pi * np.outer(HZ / RATE, lags)
+    phases = 2 * np.pi * np.outer(HZ / RATE, HEARD_SHARE * lags)
     overlaps = np.correlate(FRAMEWISE_WINDOW, FRAMEWISE_WINDOW, "full")
     overlap = np.interp(lags, np.arange(1 - FRAME, FRAME), overlaps / overlaps.max())
     waves: Floats = (np.stack([np.cos(phases), -np.sin(phases)], axis=1) / overlap).astype(np.float32)
