@@ -12,7 +12,6 @@ import click
 import numpy as np
 from msgspec.structs import replace
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from bench.nights import Night, hear_farm, review
 from flockear.classifier.model import Model, load_model
@@ -21,6 +20,7 @@ from flockear.console.folder import Folder
 from flockear.console.references import Labelled, simulated_references
 from flockear.console.reviews import Review, labelled_clips
 from flockear.console.sounds import add_clip
+from flockear.ndarrays import Mask
 from flockear.options import PATH, model_option
 from flockear.simulator.recorded import RecordedSounds
 from flockear.simulator.sounds import synthesise
@@ -29,7 +29,6 @@ REVIEWS = 100
 NIGHTS_S = [200.0, 200.0, 600.0]  # two to review, and a later one with about 200 coughs
 KINDS, FIRST_SEED = ("flutter", "valve"), 201  # neither was used to choose a constant
 
-Mask = NDArray[np.bool_]
 Reviewer = Callable[[Mask, Mask, Generator], Mask]  # from which are coughs and which of night one, to the wrong answers
 
 

@@ -22,6 +22,7 @@ from flockear.classifier.detect import detect
 from flockear.classifier.model import load_model
 from flockear.ingest.chunks import SPAN, cut_chunks
 from flockear.messages import Chunk, Sound, Sounds
+from flockear.ndarrays import Floats
 from flockear.options import PATH
 from flockear.recordings import read_audio
 from flockear.simulator.examples import example_farm
@@ -30,7 +31,6 @@ from flockear.simulator.houses import room_around
 from flockear.simulator.scenes import LEVEL, Scene
 from flockear.simulator.settings import Settings
 from flockear.simulator.sounds import at_unit_level, band_level, shaped
-from flockear.spectra import Floats
 from flockear.trainer.behavior import methods
 from flockear.trainer.behavior.clusters import RESTARTS, fit_clusters, k_means, named_by_labels
 from flockear.trainer.behavior.collect import loudest_stretch

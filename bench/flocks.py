@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.alerting.hours import CERTAIN, HOUR_S, HOUR_SAMPLES, RECORD, Hour, cage_code, hour_of
 from flockear.audio import RATE
 from flockear.cages import aisle_cages
 from flockear.farm import Farm
+from flockear.ndarrays import Doubles
 
 FIRST_HOUR = hour_of(datetime(2026, 5, 4, tzinfo=UTC))
 COLUMNS, TIERS = 16, 4
@@ -61,7 +61,7 @@ class Flock:
         house, days = self.farm.houses[0], conditions.days
         self.cages = [cage for aisle in house.aisles for cage in aisle_cages(house, aisle)]
 
-        def swing(deviation: float, *shape: int) -> NDArray[np.float64]:
+        def swing(deviation: float, *shape: int) -> Doubles:
             return rng.lognormal(-(deviation**2) / 2, deviation, shape)
 
         clock = np.arange(days * 24) % 24

@@ -1,5 +1,6 @@
 """How often the localizer names the right cage, in simulated houses: python -m bench.location"""
 
+import copy
 import resource
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 from bench.trials import HOUSE, Ears, Place, as_cough, hens, one_aisle
 from flockear.boards import PRESETS, place
 from flockear.cages import Cage
+from flockear.farm import Farm
 from flockear.localizer.locate import Locator
 from flockear.localizer.methods import Answer, in_aisle
 from flockear.localizer.plan import current
@@ -96,16 +98,16 @@ class Bench:
 
     def many_arrays(self, aisles: int) -> None:
         """Aisles of 150 m with 16 arrays each, no two hung alike, heard in turn."""
-        farms = [
-            one_aisle(*(SPREAD + self.rng.normal([9.375 * n, 0, 0], 0.01, (4, 3)) for n in range(16)), columns=250)
-            for _ in range(aisles)
-        ]
-        locators, audio = list(map(Locator, farms)), Ears(SPREAD, draw=self.draw).hear((4, 0.8, 1.2))
+        tree = one_aisle(*(SPREAD + np.array([9.375 * n, 0, 0]) for n in range(16)), columns=250).model_dump()
+        (house,) = tree["houses"]
+        house["aisles"] = [copy.deepcopy(house["aisles"][0]) | {"id": f"a{number}"} for number in range(aisles)]
+        for number, array in enumerate(array for aisle in house["aisles"] for array in aisle["arrays"]):
+            array |= {"id": f"m{number}", "mics_m": self.rng.normal(array["mics_m"], 0.01).tolist()}
+        locator, audio = Locator(Farm.model_validate(tree)), Ears(SPREAD, draw=self.draw).hear((4, 0.8, 1.2))
         for visit in ("first", "later"):
             start_s = time.process_time()
-            for locator in locators:
-                for index in range(16):
-                    locator.locate(as_cough(audio, f"m{index}"))
+            for number in range(16 * aisles):
+                locator.locate(as_cough(audio, f"m{number}"))
             cost_ms = (time.process_time() - start_s) / aisles / 16 * 1000
             peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             print(f"{16 * aisles} arrays, {visit} cough: {cost_ms:.1f} ms each, {peak_mb:.0f} MB at the peak")

@@ -16,11 +16,11 @@ from flockear.console.queue import next_sound
 from flockear.console.reviews import set_verdict
 from flockear.ingest.chunks import cut_chunks
 from flockear.messages import Clip, Label
+from flockear.ndarrays import Floats
 from flockear.simulator.examples import example_farm
 from flockear.simulator.scenes import Scene
 from flockear.simulator.settings import Settings
 from flockear.simulator.sounds import Draw, synthesise
-from flockear.spectra import Floats
 
 FIRST_NIGHT_S = 1_772_402_400  # 2026-03-01 22:00 UTC
 SOUNDS_PER_S, COUGH_SHARE = 1.0, 0.35  # at random times, so some overlap; the machine makes about as many as the coughs

@@ -22,13 +22,13 @@ from flockear.classifier.model import Model, load_model
 from flockear.classifier.paper_features import ORDER, paper_features
 from flockear.ingest.chunks import cut_chunks
 from flockear.messages import Label
+from flockear.ndarrays import Floats
 from flockear.options import PATH, model_option, setting
 from flockear.recordings import read_audio
 from flockear.simulator.examples import example_farm
 from flockear.simulator.recorded import RecordedSounds
 from flockear.simulator.scenes import Scene
 from flockear.simulator.settings import Settings
-from flockear.spectra import Floats
 from flockear.trainer.corpus import SPLITS, Recording, read_corpus
 from flockear.trainer.events import SLACK_S, Event
 from flockear.trainer.scores import Scores

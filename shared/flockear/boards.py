@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from flockear.ndarrays import Doubles
 
 BOARD_M = 0.35  # a sound crosses an array this small in a millisecond, well within a frame
 
@@ -35,7 +37,7 @@ def is_board(mics_m: ArrayLike) -> bool:
     return aperture_m(mics_m) < BOARD_M
 
 
-def turn(points_m: ArrayLike, angles_deg: ArrayLike) -> NDArray[np.float64]:
+def turn(points_m: ArrayLike, angles_deg: ArrayLike) -> Doubles:
     """Turn (points, 3) about x, then y, then z, each anticlockwise as seen from that axis's positive end."""
     turned_m = np.array(points_m, float)
     for plane, angle in zip(([1, 2], [2, 0], [0, 1]), np.radians(angles_deg), strict=True):
@@ -43,8 +45,8 @@ def turn(points_m: ArrayLike, angles_deg: ArrayLike) -> NDArray[np.float64]:
     return turned_m
 
 
-def place(preset: Preset, position_m: ArrayLike, angles_deg: ArrayLike) -> NDArray[np.float64]:
+def place(preset: Preset, position_m: ArrayLike, angles_deg: ArrayLike) -> Doubles:
     """(mics, 3) in the aisle, to a hundredth of a millimetre. Unturned, it lies flat with its x along the aisle."""
     flat_m = np.pad(np.array(preset.mics_mm) / 1000, ((0, 0), (0, 1)))
-    mics_m: NDArray[np.float64] = (turn(flat_m, angles_deg) + np.asarray(position_m, float)).round(5)
+    mics_m: Doubles = (turn(flat_m, angles_deg) + np.asarray(position_m, float)).round(5)
     return mics_m

@@ -5,10 +5,10 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.errors import InputError
 from flockear.farm import Aisle, House
+from flockear.ndarrays import Doubles
 
 SIDES = "LR"
 _NAME = re.compile(r"([^/]+)/([^/]+)/([LR])([0-9]{1,3})-([0-9]{1,2})")
@@ -57,7 +57,7 @@ def aisle_cages(house: House, aisle: Aisle) -> list[Cage]:
     return [Cage.at(house, aisle, index) for index in range(math.prod(wall_shape(aisle)))]
 
 
-def cage_centres_m(aisle: Aisle) -> NDArray[np.float64]:
+def cage_centres_m(aisle: Aisle) -> Doubles:
     """(cages, 3). A cage reaches half of `cage_size_m` each way from its centre."""
     side, column, tier = np.indices(wall_shape(aisle)).reshape(3, -1)
     cages = aisle.cages
@@ -65,5 +65,5 @@ def cage_centres_m(aisle: Aisle) -> NDArray[np.float64]:
     return np.stack([(column + 0.5) * cages.width_m, across_m, cages.floor_gap_m + (tier + 0.5) * cages.height_m], 1)
 
 
-def cage_size_m(aisle: Aisle) -> NDArray[np.float64]:
+def cage_size_m(aisle: Aisle) -> Doubles:
     return np.array([aisle.cages.width_m, aisle.cages.depth_m, aisle.cages.height_m])

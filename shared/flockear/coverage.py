@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from flockear.boards import aperture_m, is_board
 from flockear.cages import cage_centres_m, cage_size_m
 from flockear.farm import Aisle
-
-Doubles = NDArray[np.float64]
+from flockear.ndarrays import Doubles, Mask
 
 REACH_M = 3.0  # along the aisle, past the outermost microphone; farther out, most coughs get the wrong cage
 MIN_CHANCE = 0.1  # below it a cage is not covered
@@ -29,9 +28,9 @@ BEHIND_LOSS, BEHIND_M = 0.54, 0.28  # the most that is taken for another aisle's
 MIRROR_SLACK = 1.4  # widens the test of whether a mirror image fits
 
 
-def within_reach(mics_m: ArrayLike, centres_m: Doubles) -> NDArray[np.bool_]:
+def within_reach(mics_m: ArrayLike, centres_m: Doubles) -> Mask:
     along_m = np.asarray(mics_m)[:, 0]
-    near: NDArray[np.bool_] = (centres_m[:, 0] > along_m.min() - REACH_M) & (centres_m[:, 0] < along_m.max() + REACH_M)
+    near: Mask = (centres_m[:, 0] > along_m.min() - REACH_M) & (centres_m[:, 0] < along_m.max() + REACH_M)
     return near
 
 

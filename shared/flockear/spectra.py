@@ -9,9 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flockear.audio import RATE
-
-Floats = NDArray[np.float32]
-Spectra = NDArray[np.complex64]
+from flockear.ndarrays import Floats, Spectra
 
 TINY = 1e-20  # keeps the logarithm of digital silence finite; 200 dB below full scale
 

@@ -10,13 +10,13 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.alerting.layout import Cells
-from flockear.alerting.ledger import Counts, Floats, History
+from flockear.alerting.ledger import Counts, History
 from flockear.alerting.pattern import TINY, learn_pattern
 from flockear.alerting.spike import Spike
 from flockear.alerting.swings import cage_spread, measure_swings
+from flockear.ndarrays import Doubles, Mask
 
 RECENT_HOURS = 48  # under test, so not learned from: a slow rise must not become the cage's normal
 HALO_COLUMNS, HALO_TIERS = 2, 1  # how far from a sick cage its coughs are misplaced
@@ -29,7 +29,7 @@ class Masked(NamedTuple):
     """Hours of some cages that are not normal."""
 
     cells: Cells
-    hours: NDArray[np.bool_]  # (hours, cells)
+    hours: Mask  # (hours, cells)
 
 
 def mask_spikes(history: History, spikes: Iterable[Spike], *, halo: bool = False) -> Masked:
@@ -50,7 +50,7 @@ def spike_rows(history: History, spike: Spike, lead_hours: int = 0) -> slice:
     return slice(max(history.row(spike.since) - lead_hours, 0), max(end, 0))
 
 
-def outside_rises(history: History, spikes: Iterable[Spike]) -> NDArray[np.bool_]:
+def outside_rises(history: History, spikes: Iterable[Spike]) -> Mask:
     """(hours, 1): the hours from which a house's pattern may be learned."""
     normal = np.ones((history.rows, 1), bool)
     for spike in spikes:
@@ -69,14 +69,14 @@ class Baseline:
         sick_heard = heard[:, listener[sick.cells]] * sick.hours
         house_bouts = (bouts.sum(1) - (bouts[:, sick.cells] * sick.hours).sum(1)).astype(float).clip(0)
 
-        def cage_hours(factors: Floats) -> Floats:
-            total: Floats = heard @ np.bincount(listener, factors, heard.shape[1]) - sick_heard @ factors[sick.cells]
+        def cage_hours(factors: Doubles) -> Doubles:
+            total: Doubles = heard @ np.bincount(listener, factors, heard.shape[1]) - sick_heard @ factors[sick.cells]
             return total.clip(0)
 
         plain_hours = cage_hours(np.ones(len(listener)))
         plain_rate = house_bouts / np.maximum(plain_hours, TINY)
 
-        def totals(rows: slice) -> tuple[Floats, Floats]:
+        def totals(rows: slice) -> tuple[Doubles, Doubles]:
             """Each cage's bouts, and an average cage's in the same time."""
             own, usual = bouts[rows].sum(0).astype(float), (plain_rate[rows] @ heard[rows])[listener]
             kept = ~near.hours[rows]
@@ -87,16 +87,16 @@ class Baseline:
         recent = slice(-RECENT_HOURS, None)
         (old, old_usual), (new, new_usual) = totals(slice(-RECENT_HOURS)), totals(recent)
         shape = 1 / cage_spread(old + new, old_usual + new_usual)
-        self.factors: Floats = (shape + old) / (shape + old_usual)  # the mean of a gamma posterior
-        self.doubt: Floats = 1 / (shape + old) + MIN_DRIFT  # and its relative variance
+        self.factors: Doubles = (shape + old) / (shape + old_usual)  # the mean of a gamma posterior
+        self.doubt: Doubles = 1 / (shape + old) + MIN_DRIFT  # and its relative variance
 
         hours = cage_hours(self.factors)
         pattern = learn_pattern(history, house_bouts[:, None], hours[:, None], outside_rises(history, spikes))
         known = pattern.known[:, 0]
-        self.usual_rate: Floats = np.where(known, pattern.most[:, 0] / np.maximum(hours, TINY), FIRST_DAY_RATE)
+        self.usual_rate: Doubles = np.where(known, pattern.most[:, 0] / np.maximum(hours, TINY), FIRST_DAY_RATE)
         weight = np.where(known, PATTERN_BOUTS, FIRST_DAY_BOUTS)
-        self.rate: Floats = (weight + house_bouts) / (weight / self.usual_rate + hours)
-        self.rate_bouts: Floats = (weight + house_bouts) * (hours > 0)  # how many bouts each hour's rate rests on
+        self.rate: Doubles = (weight + house_bouts) / (weight / self.usual_rate + hours)
+        self.rate_bouts: Doubles = (weight + house_bouts) * (hours > 0)  # how many bouts each hour's rate rests on
         if not known[-1]:
             self.usual_rate[-1] = self.rate[-1]
 
@@ -108,12 +108,12 @@ class Baseline:
             matrix[:, near.cells] *= ~near.hours[recent]
         self.swings = measure_swings(self.bouts, self.expected, self.doubt)
 
-    def usual_coughs_per_hour(self) -> Floats:
+    def usual_coughs_per_hour(self) -> Doubles:
         """For each cell, at this time of day. It is for display: spikes are judged in bouts."""
         coughs_per_bout = (self.history.placed_coughs.sum() + 1) / (self.history.cage_bouts.sum() + 1)
         return self.factors * float(self.usual_rate[-1] * coughs_per_bout)
 
-    def of(self, cells: Cells, rows: slice) -> tuple[Floats, Floats]:
+    def of(self, cells: Cells, rows: slice) -> tuple[Doubles, Doubles]:
         """Bouts and expected bouts, (hours, cells), whether or not they are in a spike."""
         heard = self.history.heard[rows, self.history.layout.listener[cells]]
         return self.history.cage_bouts[rows, cells].astype(float), self.rate[rows, None] * heard * self.factors[cells]

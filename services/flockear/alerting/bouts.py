@@ -16,6 +16,7 @@ from flockear.alerting.hours import (
     Hour,
 )
 from flockear.audio import RATE
+from flockear.ndarrays import Doubles, Indices
 
 BOUT_GAP_S = 8  # a hen that coughs again this soon has not begun a new bout
 UNPLACED_GAP_S = 2  # with no cage to go by, a longer gap would join different hens
@@ -70,7 +71,7 @@ def tally_hour(hour: Hour, *, until_s: int = HOUR_S) -> Tally:
     return Tally(len(seconds), first_s, end_s, len(placed_in_bout), cages[codes != NO_CAGE].tobytes(), hour.calls)
 
 
-def group_bouts(times_s: NDArray[np.float64], codes: NDArray[np.uint16]) -> NDArray[np.intp]:
+def group_bouts(times_s: Doubles, codes: NDArray[np.uint16]) -> Indices:
     """Number the bouts of coughs that are in order of time.
 
     A cough continues the latest one that came shortly before it from the same cage or one beside, above or across from

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from flockear.alerting.baseline import mask_spikes, spike_rows
 from flockear.alerting.hours import HOUR_S, moment_of
-from flockear.alerting.ledger import Floats, History
+from flockear.alerting.ledger import History
 from flockear.alerting.pattern import DAY_HOURS, departures, learn_pattern
 from flockear.alerting.spike import ROUNDING_BOUTS, Spike
+from flockear.ndarrays import Doubles
 
 WINDOWS_H = np.array([1, 2, 3, 6, 12, DAY_HOURS])
 LOOKS_PER_MONTH = 40  # how many independent tests those windows amount to. Set on `python -m bench.alerts`
@@ -116,7 +117,7 @@ class Rises:
         return 0 if spike.aisle is None else 1 + self.history.layout.aisles[spike.aisle]
 
 
-def _source(counts: Floats, expected: Floats, surprise: Floats) -> int:
+def _source(counts: Doubles, expected: Doubles, surprise: Doubles) -> int:
     """The column to blame: an aisle if the others have risen less than half as much, in logs, or else the house."""
     aisle = 1 + int(surprise[1:].argmax())
     own = (counts[aisle] + 1) / (expected[aisle] + 1)

@@ -10,6 +10,7 @@ from flockear.alerting.hours import COLUMN_MASK, COLUMN_SHIFT, SIDE_SHIFT, TIER_
 from flockear.cages import SIDES, Cage, cage_centres_m, wall_shape
 from flockear.coverage import assign_cages
 from flockear.farm import House
+from flockear.ndarrays import Mask
 
 Cells = NDArray[np.intp]  # flat places in the grid
 
@@ -65,7 +66,7 @@ class Layout:
         ]
         return self._known(*np.array(places, np.intp).reshape(-1, 3).T)[0]
 
-    def decode(self, codes: NDArray[np.uint16], aisles: Cells) -> tuple[Cells, NDArray[np.bool_]]:
+    def decode(self, codes: NDArray[np.uint16], aisles: Cells) -> tuple[Cells, Mask]:
         """The cells of the coded cages that the farm file still has, and which codes those are."""
         wide = codes.astype(np.intp)
         column = wide >> COLUMN_SHIFT & COLUMN_MASK
@@ -79,7 +80,7 @@ class Layout:
             grid[rows, max(column - columns, 0) : column + columns + 1, wall & ~1 : (wall | 1) + 1] = True
         return np.flatnonzero(grid.ravel() & (self.listener != self.nobody))
 
-    def _known(self, tier: Cells, column: Cells, wall: Cells) -> tuple[Cells, NDArray[np.bool_]]:
+    def _known(self, tier: Cells, column: Cells, wall: Cells) -> tuple[Cells, Mask]:
         cells = np.ravel_multi_index((tier, column, wall), self.shape, mode="clip")
         known = (tier < self.shape[0]) & (column < self.shape[1]) & (self.listener[cells] != self.nobody)
         return cells[known], known

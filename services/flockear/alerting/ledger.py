@@ -13,12 +13,12 @@ from flockear.alerting.bouts import CAGE_TALLY, Tally
 from flockear.alerting.hours import HOUR_S, hour_of
 from flockear.alerting.layout import Layout
 from flockear.farm import Farm, House
+from flockear.ndarrays import Doubles
 
 HISTORY_HOURS = 16 * 24  # two weeks to learn from, and the two days under test
 MAX_BEHAVIORS = 32  # far more than a person can name
 
 Counts = NDArray[np.float32]
-Floats = NDArray[np.float64]
 
 
 class History(NamedTuple):
@@ -42,12 +42,12 @@ class History(NamedTuple):
         """Negative for a moment before the history."""
         return hour_of(moment) - self.first_hour
 
-    def by_aisle(self, by_array: Counts | Floats) -> Floats:
+    def by_aisle(self, by_array: Counts | Doubles) -> Doubles:
         aisles = np.equal.outer(self.layout.aisle_of_array, np.arange(len(self.layout.aisles))).astype(float)
-        total: Floats = by_array[:, :-1] @ aisles
+        total: Doubles = by_array[:, :-1] @ aisles
         return total
 
-    def exposure(self, by_array: Counts) -> Floats:
+    def exposure(self, by_array: Counts) -> Doubles:
         """Hours heard in each aisle, with each array weighted by its usual share: arrays differ, and one may be off."""
         return self.by_aisle(self.heard * (by_array.sum(0) + 1) / (self.heard.sum(0) + 1))
 

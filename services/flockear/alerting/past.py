@@ -15,12 +15,12 @@ from flockear.alerting.backtest import Backtest
 from flockear.alerting.bouts import BOUT_GAP_S
 from flockear.alerting.hours import HOUR_S
 from flockear.alerting.layout import Layout
-from flockear.alerting.ledger import Floats
 from flockear.alerting.times import DateOrder, date_order_shown, parse_time
 from flockear.audio import RATE
 from flockear.cages import Cage
 from flockear.errors import InputError
 from flockear.messages import LAST_SAMPLE, Label, Located, Outcome, Probability
+from flockear.ndarrays import Doubles
 from flockear.tables import Row, read_table, read_text
 
 # A table does not say when nobody was listening. A silence of this many mean gaps between bouts is taken for that.
@@ -142,7 +142,7 @@ class PastCoughs:
         self.backtest.hear(array_id, int(start_s) * RATE, (int(end_s) + 1) * RATE)
 
 
-def _unbroken(times_s: Floats) -> list[tuple[float, float]]:
+def _unbroken(times_s: Doubles) -> list[tuple[float, float]]:
     """The stretches of sorted times that hold no outage."""
     if not len(times_s):
         return []

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from flockear.alerting.baseline import RECENT_HOURS, Baseline
 from flockear.alerting.layout import Cells
-from flockear.alerting.ledger import Counts, Floats
+from flockear.alerting.ledger import Counts
 from flockear.alerting.pattern import MONTH_HOURS, TINY
+from flockear.ndarrays import Doubles
 
 WINDOWS_H = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 34, RECENT_HOURS])
 # Long windows get fewer of the false alarms: a higher bar delays a slow rise by little, beside the day it takes anyway.
@@ -32,7 +33,7 @@ class Patch(NamedTuple):
     margin: float  # its surprise less the bar; a spike from zero
 
 
-def surprise(bouts: Floats, expected: Floats, relative_variance: Floats) -> Floats:
+def surprise(bouts: Doubles, expected: Doubles, relative_variance: Doubles) -> Doubles:
     """Minus the log of the rate at which a healthy count reaches `bouts`, per length of its window.
 
     A sliding count arrives at n about n x P(n) times per window. P is negative binomial, since the healthy rate is

@@ -6,9 +6,9 @@ The house's cough rate and each aisle's calls are judged alike: a column of coun
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flockear.alerting.ledger import Floats, History
+from flockear.alerting.ledger import History
+from flockear.ndarrays import Doubles, Indices, Mask
 
 DAY_HOURS = 24
 MONTH_HOURS = 30 * DAY_HOURS
@@ -22,23 +22,23 @@ TINY = 1e-30
 class Pattern(NamedTuple):
     """Each is (hours, columns). Where `known` is false, the other counts are zero."""
 
-    counts: Floats
-    least: Floats  # expected; see `learn_pattern` for why there are two
-    most: Floats
-    basis: Floats  # the share of the expected count that is owed to the error of learning it
-    known: NDArray[np.bool_]
-    learned: NDArray[np.bool_]
+    counts: Doubles
+    least: Doubles  # expected; see `learn_pattern` for why there are two
+    most: Doubles
+    basis: Doubles  # the share of the expected count that is owed to the error of learning it
+    known: Mask
+    learned: Mask
 
 
 class Departure(NamedTuple):
     """Each is (windows, columns)."""
 
-    counts: Floats
-    expected: Floats
-    surprise: Floats  # minus the log of the chance of so large a departure; negative for a fall
+    counts: Doubles
+    expected: Doubles
+    surprise: Doubles  # minus the log of the chance of so large a departure; negative for a fall
 
 
-def learn_pattern(history: History, counts: Floats, exposure: Floats, normal: NDArray[np.bool_]) -> Pattern:
+def learn_pattern(history: History, counts: Doubles, exposure: Doubles, normal: Mask) -> Pattern:
     """Learn from the `normal` hours before the last day, and expect of each hour what the other days showed.
 
     When the clocks change, a farm may move its lights with them or keep to the sun. So the rate is learned by both
@@ -57,7 +57,7 @@ def learn_pattern(history: History, counts: Floats, exposure: Floats, normal: ND
     return Pattern(counts * known, expected.min(0), expected.max(0), (expected * scale).max(0), known, learned & known)
 
 
-def departures(pattern: Pattern, windows: NDArray[np.intp], *, end: int | None = None) -> Departure:
+def departures(pattern: Pattern, windows: Indices, *, end: int | None = None) -> Departure:
     """Judge the windows of so many hours that end before row `end`, each against how far such windows have strayed.
 
     The log of count over expected has a Poisson part and a swing from day to day. The swing is learned from few
@@ -87,7 +87,7 @@ def departures(pattern: Pattern, windows: NDArray[np.intp], *, end: int | None =
     return Departure(now[0], expected, -np.log(np.maximum(chance, TINY)) * np.sign(log_ratio))
 
 
-def _compare(counts: Floats, least: Floats, most: Floats, basis: Floats) -> tuple[Floats, Floats, Floats]:
+def _compare(counts: Doubles, least: Doubles, most: Doubles, basis: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     """The log ratio, its variance from counting alone, and the expected count."""
     expected = np.clip(counts, least, most)
     seen, usual = counts + PSEUDO_COUNT, expected + PSEUDO_COUNT

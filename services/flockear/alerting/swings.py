@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flockear.alerting.ledger import Counts, Floats
+from flockear.alerting.ledger import Counts
 from flockear.alerting.pattern import DAY_HOURS, TINY
+from flockear.ndarrays import Doubles, Indices
 
 PRIOR_SPREAD, PRIOR_SPREAD_BOUTS = 0.6, 1.0  # the variance of cages' factors, and the bouts a cage that outweigh it
 MIN_SPREAD, MAX_SPREAD = 0.05, 2.0  # no two cages are quite alike, and beyond the second some of them are sick
@@ -21,15 +21,15 @@ class Swings(NamedTuple):
     runs: float  # variance for each expected bout, from long bouts that count as several
     daily: float  # the relative variance of a cage's rate from day to day
 
-    def variance(self, expected: Counts | Floats, hours: NDArray[np.intp], doubt: Floats) -> Floats:
+    def variance(self, expected: Counts | Doubles, hours: Indices, doubt: Doubles) -> Doubles:
         """Of each cage's count over windows of so many hours, beyond Poisson. `doubt` is that of its factor."""
         kind = expected.dtype
         relative = doubt.astype(kind) + (self.daily * np.minimum(1, DAY_HOURS / hours)).astype(kind)
-        variance: Floats = (relative * expected + self.runs) * expected
+        variance: Doubles = (relative * expected + self.runs) * expected
         return variance
 
 
-def cage_spread(bouts: Floats, expected: Floats) -> float:
+def cage_spread(bouts: Doubles, expected: Doubles) -> float:
     """The variance of the cages' factors, given each one's bouts and what an average cage would have had."""
     excess, _, squares = _excess(bouts[None], expected[None], np.zeros(len(bouts)))
     each = expected.sum() / max(np.count_nonzero(expected), 1)
@@ -38,7 +38,7 @@ def cage_spread(bouts: Floats, expected: Floats) -> float:
     return float(trust * measured + (1 - trust) * PRIOR_SPREAD)
 
 
-def measure_swings(bouts: Counts, expected: Counts, doubt: Floats) -> Swings:
+def measure_swings(bouts: Counts, expected: Counts, doubt: Doubles) -> Swings:
     """From (hours, cells). Each counts only as far as it exceeds its standard error."""
     bouts, expected = bouts[:-UNDER_TEST_HOURS], expected[:-UNDER_TEST_HOURS]
     if not len(bouts):
@@ -56,7 +56,7 @@ def measure_swings(bouts: Counts, expected: Counts, doubt: Floats) -> Swings:
     return Swings(max(float(runs), 0), DAILY_ALLOWANCE * max(daily - float(np.sqrt(2 / day_squares)), 0))
 
 
-def _excess(bouts: Counts | Floats, expected: Counts | Floats, doubt: Floats) -> tuple[float, float, float]:
+def _excess(bouts: Counts | Doubles, expected: Counts | Doubles, doubt: Doubles) -> tuple[float, float, float]:
     """Over (periods, cells): squared errors beyond Poisson and `doubt`, the expected counts, and their squares."""
     errors = bouts - expected
     squares = np.einsum("ij,ij->j", expected, expected)

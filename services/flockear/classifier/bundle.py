@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from flockear.messages import Label
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 VERSION = 1
 CLASSES: tuple[Label, ...] = ("cough", "normal", "noise")

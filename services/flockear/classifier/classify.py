@@ -7,7 +7,7 @@ from flockear.classifier.bundle import COUGH
 from flockear.classifier.detect import find_sounds, healthy_channels
 from flockear.classifier.model import Model
 from flockear.messages import Chunk, Cough, Sound, Sounds
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 CLIP_BEFORE = RATE // 5  # samples; shows the localizer the background
 CLIP_AFTER = RATE // 10  # samples; lets the sound reach the farthest microphone

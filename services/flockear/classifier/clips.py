@@ -11,7 +11,7 @@ from flockear.classifier.levels import HOP, band_levels
 from flockear.classifier.model import Model
 from flockear.classifier.speech import is_speech_like
 from flockear.messages import MAX_CLIP_FRAMES, Chunk, Clip, Sound, Sounds
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 BEFORE, AFTER = RATE // 5, RATE // 10  # samples; enough background for another network to measure the sound against
 LONGEST = MAX_CLIP_FRAMES - BEFORE - AFTER

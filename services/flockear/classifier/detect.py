@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.classifier.levels import HOP, above_floor, band_levels
 from flockear.messages import Chunk
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats, Indices
 
 QUIET_DB = 3.5  # steady noise reads 1-2 dB, because the floor is a low quantile
 AUDIBLE_DB = 6.5  # steady noise does not reach this
@@ -36,7 +35,7 @@ class Detection(NamedTuple):
     end: int
     peak_db: float  # above the floor
     channels: list[int]  # rows of that audio, clearest first
-    quiet: NDArray[np.intp]  # moments nearby that hold only background
+    quiet: Indices  # moments nearby that hold only background
 
 
 def detect(chunk: Chunk) -> list[tuple[int, int]]:
@@ -74,7 +73,7 @@ def find_sounds(channels: Floats, span: slice) -> list[Detection]:
     return found
 
 
-def quiet_moments(level: Floats, around: int) -> NDArray[np.intp]:
+def quiet_moments(level: Floats, around: int) -> Indices:
     """The samples at the centres of the quietest frames near frame `around`."""
     first = max(around - QUIET_REACH, 0)
     quietest = level[first : around + QUIET_REACH].argsort(kind="stable")[:QUIET_FRAMES]

@@ -4,11 +4,11 @@ A call has harmonics, which need a long window. A rale is a rattle of 30 to 80 p
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.audio import RATE
 from flockear.classifier.detect import Detection
-from flockear.spectra import TINY, Floats, band_power, frame, hann, mel_filters, triangles
+from flockear.ndarrays import Floats, Indices
+from flockear.spectra import TINY, band_power, frame, hann, mel_filters, triangles
 
 WINDOW, HOP = 512, 160  # samples; 32 ms every 10 ms
 FRAMES = 56  # 0.56 s holds a cough
@@ -65,9 +65,7 @@ def spectrogram(audio: Floats, sound: Detection) -> Floats:
     return planes
 
 
-def _against_floor(
-    audio: Floats, centres: NDArray[np.intp], sound: Detection, filters: Floats
-) -> tuple[Floats, Floats]:
+def _against_floor(audio: Floats, centres: Indices, sound: Detection, filters: Floats) -> tuple[Floats, Floats]:
     """Band power at each centre, and the background's."""
     size = 2 * (len(filters) - 1)
     frames = frame(audio, size, 1)

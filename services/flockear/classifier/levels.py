@@ -7,10 +7,10 @@ only audio that both neighbours hold, so they see the same levels there, and agr
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.audio import RATE
-from flockear.spectra import TINY, Floats, frame
+from flockear.ndarrays import Floats, Indices
+from flockear.spectra import TINY, frame
 
 HOP = 200  # samples in a frame, which do not overlap; divides a chunk's span and margins, so neighbours share a grid
 PROBES_HZ = np.geomspace(400 + 1500, 4000 + 1500, 32) - 1500  # above mains hum and fan rumble; closest where coughs lie
@@ -63,9 +63,9 @@ def above_floor(power: Floats, origin: int) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _own_knots(frames: int, first: int, knots: range) -> NDArray[np.intp]:
+def _own_knots(frames: int, first: int, knots: range) -> Indices:
     """Where each frame meets its nearest knot in a flat (frames, knots) table. The ends repeat, for the smoothing."""
     borders = [first + knot * BLOCK - KNOT_STEP * BLOCK // 2 for knot in knots[1:]]
     padded = np.arange(-(SMOOTHING // 2), frames + SMOOTHING // 2).clip(0, frames - 1)
-    places: NDArray[np.intp] = padded * len(knots) + np.searchsorted(borders, padded, side="right")
+    places: Indices = padded * len(knots) + np.searchsorted(borders, padded, side="right")
     return places

@@ -14,7 +14,7 @@ from flockear.classifier.bundle import CLASSES, COUGH, VERSION, Bundle, Head
 from flockear.classifier.detect import Detection
 from flockear.classifier.model_files import open_network, read_bundle, write_bundle
 from flockear.errors import InputError
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 SHIPPED = Path(__file__).with_name("cough.model")
 DOUBT = (0.15, 0.93)  # of the cough probability; outside it, another channel seldom changes the label

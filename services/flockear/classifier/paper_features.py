@@ -4,13 +4,11 @@ The paper gives no frame size, filter count or pre-emphasis, so those are the us
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.audio import RATE
 from flockear.classifier.detect import Detection
-from flockear.spectra import Floats, band_power, cosines, frame, mel_filters
-
-Doubles = NDArray[np.float64]
+from flockear.ndarrays import Doubles, Floats
+from flockear.spectra import band_power, cosines, frame, mel_filters
 
 WINDOW, HOP = 400, 160  # samples; 25 ms every 10 ms
 PRE_EMPHASIS = 0.97

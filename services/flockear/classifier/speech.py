@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from flockear.audio import RATE
-from flockear.spectra import TINY, Floats, frame, hann, power_of, spectra_of
+from flockear.ndarrays import Floats
+from flockear.spectra import TINY, frame, hann, power_of, spectra_of
 
 WINDOW, HOP, SIZE = 768, 256, 1024  # samples; 48 ms holds four periods of a deep voice
 LOW_HZ, HIGH_HZ = 90, 1500  # the harmonics that survive a room

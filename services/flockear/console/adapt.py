@@ -7,7 +7,6 @@ and with simulated sounds, whose labels nobody chose.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import bdtr
 
 from flockear.classifier.bundle import CLASSES, COUGH, Head
@@ -18,6 +17,7 @@ from flockear.console.likeness import support
 from flockear.console.references import Labelled
 from flockear.console.refit import refit
 from flockear.console.reviews import Review
+from flockear.ndarrays import Mask
 
 MAX_REVIEWS = 2000  # the latest; the time grows with their cube
 MAX_FOLDS = 5
@@ -32,8 +32,6 @@ SCATTER = 0.4  # times the root of the confirmed coughs, on top: a head fitted t
 MAX_GAINED = 0.03  # of the other sounds, reviewed or simulated, as new false coughs
 MIN_UNAIDED = 0.85  # of the simulated coughs, that a head fitted to the reviews alone must still find
 LUCK = 0.05  # the chance of seeing so large a gain from a head that is no better
-
-Mask = NDArray[np.bool_]
 
 
 def lacking(reviews: Sequence[Review]) -> str | None:

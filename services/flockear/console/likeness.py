@@ -1,9 +1,8 @@
 """How alike sounds are, and how far the reviews of like sounds bear each other out."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flockear.spectra import Floats
+from flockear.ndarrays import Doubles, Floats, Mask
 
 RIDGE = 1  # a lone review moves the expectation for an identical sound half way
 
@@ -14,7 +13,7 @@ def distances(these: Floats, those: Floats) -> Floats:
     return roots
 
 
-def support(embeddings: Floats, coughs: NDArray[np.bool_]) -> NDArray[np.float64]:
+def support(embeddings: Floats, coughs: Mask) -> Doubles:
     """For each review, about the chance that the others give its answer; a half for a sound like no other.
 
     It is kernel ridge regression, leaving out each review in turn.

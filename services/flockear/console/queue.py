@@ -11,7 +11,7 @@ from flockear.console.folder import Folder
 from flockear.console.likeness import distances
 from flockear.console.reviews import count_reviews
 from flockear.console.sounds import Row
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 NIGHTS = 7  # the latest that have sounds waiting
 POOL = 300  # of a night's sounds, drawn at random; a sound that makes 2% of the coughs is all but sure to be in it

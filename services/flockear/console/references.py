@@ -3,17 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.audio import RATE
 from flockear.classifier.bundle import CLASSES
 from flockear.classifier.classify import classify_with_embeddings
 from flockear.classifier.model import Model
 from flockear.ingest.chunks import cut_chunks
+from flockear.ndarrays import Floats, Indices, Mask
 from flockear.simulator.examples import example_farm
 from flockear.simulator.scenes import Scene
 from flockear.simulator.settings import Settings
-from flockear.spectra import Floats
 
 HOUSES = ((25, 0.5), (16, 0.8))  # signal-to-noise ratio in dB and reverberation time in s: an easy and a hard one
 SECONDS, SOUNDS_PER_S, COUGH_SHARE = 120, 1.4, 0.6  # 200 coughs, so that one is half a point of recall
@@ -23,9 +22,9 @@ ONSET_S = 0.12  # a sound that is found this near to when one left its hen is th
 
 class Labelled(NamedTuple):
     embeddings: Floats
-    classes: NDArray[np.intp]  # places in CLASSES
+    classes: Indices  # places in CLASSES
 
-    def where(self, chosen: NDArray[np.bool_] | slice) -> "Labelled":
+    def where(self, chosen: Mask | slice) -> "Labelled":
         return Labelled(self.embeddings[chosen], self.classes[chosen])
 
 

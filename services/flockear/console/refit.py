@@ -2,20 +2,18 @@
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from flockear.classifier.bundle import CLASSES, COUGH, Head
 from flockear.console.references import Labelled
+from flockear.ndarrays import Doubles
 
 STIFFNESS = 0.005  # against change, in reviews for each squared logit
 COUGH_WEIGHT = 1.5  # a missed cough is worse than a false one
 ANCHOR_WEIGHT = 0.2  # of a simulated sound, against a review
 LEANING = 0.5  # logits towards cough, for the kinds of cough that no review happened to show
 MAX_STEPS = 50
-
-Doubles = NDArray[np.float64]
 
 
 def refit(base: Head, reviews: Labelled, anchors: Labelled) -> Head:

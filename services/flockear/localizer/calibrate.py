@@ -10,13 +10,13 @@ from scipy.spatial.transform import Rotation
 from flockear.audio import RATE
 from flockear.boards import is_board
 from flockear.cages import Cage
-from flockear.coverage import Doubles
 from flockear.errors import InputError
 from flockear.farm import Array, Farm, Site
 from flockear.localizer.claps import clap_place_m, path_lengths_m
 from flockear.localizer.locate import Locator
 from flockear.localizer.survey import Survey, survey
 from flockear.messages import Cough
+from flockear.ndarrays import Doubles
 
 MIN_CAGES, MAX_CLAPS = 4, 100  # fewer cannot tell one mistake from another; more add only time
 MIN_EXPLAINED = 0.7  # of the claps; below it the cages were more likely listed wrongly

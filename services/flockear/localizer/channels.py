@@ -6,7 +6,7 @@ from statistics import median_high
 import numpy as np
 
 from flockear.messages import Fault
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 MIN_WORKING_MICS = 3  # with fewer, the answer is a whole surface
 DEAD_RATIO = 1e-4  # 40 dB under the median microphone; distance alone never does that

@@ -7,7 +7,6 @@ import numpy as np
 from flockear.audio import RATE
 from flockear.boards import aperture_m, is_board
 from flockear.cages import Cage, cage_centres_m
-from flockear.coverage import Doubles
 from flockear.errors import InputError
 from flockear.farm import Aisle, Site
 from flockear.localizer.correlate import all_pairs, correlate_sound
@@ -15,6 +14,7 @@ from flockear.localizer.direct import weighting_for
 from flockear.localizer.echoes import EARLIER_M
 from flockear.localizer.finder import speed_of_sound
 from flockear.messages import Excerpt
+from flockear.ndarrays import Doubles
 
 ASTRAY_M = 3.0  # how much farther apart than stated a spread array's microphones may turn out to be
 BOARD_STEPS, SPREAD_STEPS = 64, 4  # to a sample: 0.3 mm and 5 mm

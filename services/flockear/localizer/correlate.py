@@ -8,9 +8,9 @@ import numpy as np
 from flockear.audio import RATE
 from flockear.localizer.channels import MIN_WORKING_MICS, usable_mics
 from flockear.localizer.direct import FRAME, FRAMEWISE_WINDOW, HZ, Weighting, direct_spectra, overlap_add
-from flockear.localizer.search import Indices
 from flockear.messages import Excerpt
-from flockear.spectra import TINY, Floats, Spectra, frame
+from flockear.ndarrays import Floats, Indices, Spectra
+from flockear.spectra import TINY, frame
 
 MAX_LEAD, MAX_SOUND = RATE // 4, 4 * RATE  # samples of background and of sound that are used
 SINC_REACH = 10  # samples each way that interpolate a curve

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from flockear.audio import RATE
 from flockear.boards import aperture_m, is_board
-from flockear.spectra import Floats, Spectra, frame, power_of, spectra_of
+from flockear.ndarrays import Floats, Spectra
+from flockear.spectra import frame, power_of, spectra_of
 
 FRAME, HOP = 128, 32  # samples: 8 ms frames, 2 ms apart, part a rise from all but its first echoes
 RUN_UP = 8 * HOP  # samples heard before the given start, which a detector may set late

@@ -7,7 +7,7 @@ a little off fits best. It gives itself away: the same sound reached that microp
 import numpy as np
 
 from flockear.localizer.search import Belief, Evidence, path_steps
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 MAX_RIVALS = 10  # distinct sets of delays that are checked; the rest get their mean mark
 SAME_M = 0.1  # path differences this close belong to one peak

@@ -13,7 +13,7 @@ from flockear.localizer.direct import weighting_for
 from flockear.localizer.echoes import discount_echoes
 from flockear.localizer.search import Belief, Cells, Evidence, Lookup, pair_signs, path_steps, search, widen
 from flockear.messages import Excerpt
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 BOARD_CELL_M, SPREAD_CELL_M = 0.08, 0.045  # the finest: a bearing's error at 2 m, and a fifth of a wavelength
 STEPS_ACROSS = 160  # at least this many steps of a curve span the array

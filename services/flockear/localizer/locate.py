@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from flockear.audio import RATE
 from flockear.cages import Cage
-from flockear.coverage import Doubles, assign_cages
+from flockear.coverage import assign_cages
 from flockear.errors import DeploymentError
 from flockear.farm import Farm, Site
 from flockear.localizer.position import as_point, likeliest_position
-from flockear.localizer.search import Indices
 from flockear.localizer.view import CACHED_LAYOUTS, View
 from flockear.messages import Cough, Located, Outcome
+from flockear.ndarrays import Doubles, Indices, Mask
 
 OPENING = RATE // 5  # samples that are tried first; what follows adds little but echoes and other hens
 MIN_INSIDE, SURELY_OUTSIDE = 0.5, 0.25  # of the probability that lies in the aisle's covered cages
@@ -33,7 +33,7 @@ BOARD_SEAM_FAVOUR = 2
 class _Outlook(NamedTuple):
     view: View
     cell_cages: Indices  # each cell's cage; one past the last, where no array of the aisle covers it
-    mine: NDArray[np.bool_]  # for each cage, whether this array answers for it
+    mine: Mask  # for each cage, whether this array answers for it
 
 
 class Locator:

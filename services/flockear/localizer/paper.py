@@ -18,6 +18,7 @@ from flockear.localizer.correlate import all_pairs
 from flockear.localizer.finder import speed_of_sound
 from flockear.localizer.region import Box
 from flockear.messages import Excerpt
+from flockear.ndarrays import Doubles
 
 Variant = Literal["gcc", "phat", "refined"]
 
@@ -54,7 +55,7 @@ class PaperFinder:
         for row, (x, y, z) in zip(self.ranges_m, mics, strict=True):
             row[:] = np.sqrt((x_m - x) ** 2 + (y_m - y) ** 2 + (z_m - z) ** 2).ravel()
 
-    def find(self, sound: Excerpt) -> NDArray[np.float64] | None:
+    def find(self, sound: Excerpt) -> Doubles | None:
         """The paper's method always answers, so this is None only with a dead channel, or where all are copies."""
         clip = sound.pcm.rows(sound.span.start, sound.span.stop)
         if len(usable_mics(clip, 0, {})) < len(clip):
@@ -62,7 +63,7 @@ class PaperFinder:
         delays = [delay_samples(clip[i], clip[j], reach=self.reach, variant=self.variant) for i, j in self.pairs]
         return self.search(np.array(delays) * self.sample_m)
 
-    def search(self, differences_m: NDArray[np.float64]) -> NDArray[np.float64]:
+    def search(self, differences_m: Doubles) -> Doubles:
         """The grid point with the least squared error against each pair's path difference."""
         cost = np.zeros(self.ranges_m.shape[1], np.float32)
         for (i, j), difference_m in zip(self.pairs, differences_m.tolist(), strict=True):

@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.cages import SIDES, cage_centres_m, wall_shape
-from flockear.coverage import Doubles, assign_cages, chances
+from flockear.coverage import assign_cages, chances
 from flockear.farm import Aisle, Array, Cages, Point
+from flockear.ndarrays import Doubles, Indices
 
 LONGEST_M, SHORTEST_M = 12.0, 2.4  # of the stretch for one array: cables and earshot, and what still gains anything
 CLEARANCE_M = 0.05  # from the cage fronts, and from the top and bottom of the wall
@@ -30,7 +30,7 @@ class Coverage(NamedTuple):
         return float(self.chances.mean())
 
     @property
-    def uncovered(self) -> NDArray[np.intp]:
+    def uncovered(self) -> Indices:
         return np.flatnonzero(self.chances == 0)
 
 

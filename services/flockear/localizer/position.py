@@ -1,27 +1,26 @@
 """Picks one position out of a probability over space."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.farm import Point
-from flockear.spectra import Floats
+from flockear.ndarrays import Doubles, Floats
 
 DRAWS = 48  # points that stand for the whole belief
 CROWD_M = 0.6  # places this close are taken as one answer
 
 
-def likeliest_position(points_m: Floats, weights: Floats) -> NDArray[np.float64]:
+def likeliest_position(points_m: Floats, weights: Floats) -> Doubles:
     """The middle of the heaviest crowd of (3, points). A plain mean would fall between a place and its mirror image."""
     totals = np.cumsum(weights)
     draws_m = points_m[:, np.searchsorted(totals, (np.arange(DRAWS) + 0.5) / DRAWS * totals[-1])]
     apart_m = np.linalg.norm(draws_m[:, None] - draws_m[:, :, None], axis=0)
     centre_m = draws_m[:, np.minimum(apart_m, 2 * CROWD_M).sum(axis=0).argmin(), None]
     crowd = weights.astype(np.float64) * (np.linalg.norm(points_m - centre_m, axis=0) < CROWD_M)
-    position_m: NDArray[np.float64] = points_m @ crowd / crowd.sum()
+    position_m: Doubles = points_m @ crowd / crowd.sum()
     return position_m
 
 
-def as_point(position_m: NDArray[np.float64]) -> Point:
+def as_point(position_m: Doubles) -> Point:
     """To the millimetre."""
     x, y, z = position_m.round(3).tolist()
     return x, y, z

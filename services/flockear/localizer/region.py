@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flockear.farm import Cages
-from flockear.localizer.search import Cells, Indices
-from flockear.spectra import Floats
+from flockear.localizer.search import Cells
+from flockear.ndarrays import Doubles, Floats, Indices
 
 CELL_M = 0.7  # at most; a small cage is one cell
 MIN_BOX_CELLS, MAX_BOX_CELLS = 10, 20_000  # along a box's longest side, and in all
@@ -65,12 +65,12 @@ def aisle_stretch(cages: Cages, width_m: float, columns: int, real: range, elsew
     return Stretch(Cells(centres_m, sizes_m, log_prior, usual_m), sides, (column * cages.tiers + tier).astype(np.intp))
 
 
-def _divide(size_m: float, count: int) -> NDArray[np.float64]:
+def _divide(size_m: float, count: int) -> Doubles:
     """The edges that cut `count` cages in a row into whole cells."""
     return np.linspace(0, size_m * count, count * math.ceil(size_m / CELL_M) + 1)
 
 
-def _tile(edges_m: list[NDArray[np.float64]]) -> tuple[Floats, Floats]:
+def _tile(edges_m: list[Doubles]) -> tuple[Floats, Floats]:
     centres_m = np.meshgrid(*[(edges[1:] + edges[:-1]) / 2 for edges in edges_m], indexing="ij")
     sizes_m = np.meshgrid(*[np.diff(edges) for edges in edges_m], indexing="ij")
     return np.array(centres_m, np.float32).reshape(3, -1), np.array(sizes_m, np.float32).reshape(3, -1)

@@ -11,14 +11,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats, Indices
 
-Indices = NDArray[np.intp]
-
-BEAM = 48  # cells split in a round; eight times as many gain nothing
+BEAM = 48  # cells split in a round; eight times as many gain nothing ...
+WIDE_BEAM = 160  # ... unless three microphones leave a whole curve of places
 SCALES = 8  # a curve is also kept as its running maximum over 3, 7, ... 255 steps
 NEGLIGIBLE = 12.0  # log-odds against the best point, past which a point is dropped
-EIGHTHS = np.tile(np.array(list(itertools.product((-0.25, 0.25), repeat=3)), np.float32).T, BEAM)
+EIGHTHS = np.tile(np.array(list(itertools.product((-0.25, 0.25), repeat=3)), np.float32).T, WIDE_BEAM)
 
 
 class Evidence(NamedTuple):
@@ -85,10 +84,10 @@ def search(log_likelihood: Evidence, mics_m: Floats, cells: Cells, lookup: Looku
     steps, scales = lookup.steps.astype(np.intp), lookup.scales.astype(np.intp)
     steps += middles
     scales *= curves.size
-    rounds = []
+    rounds, beam = [], BEAM if len(curves) > 3 else WIDE_BEAM
     for depth in range(max(math.ceil(math.log2(cells.usual_m / finest_m)), 1)):
         promise = each_pair.dot(maxima.take(steps + scales)) + log_prior
-        best = promise.argpartition(-min(BEAM, len(promise)))[-BEAM:]
+        best = promise.argpartition(-min(beam, len(promise)))[-beam:]
         log_mass = each_pair.dot(maxima.take(steps)) + log_prior
         log_mass[best] = -np.inf
         rounds.append((points_m, owners, log_mass))

@@ -14,7 +14,8 @@ from scipy.optimize import least_squares, linear_sum_assignment
 from scipy.spatial.transform import Rotation
 
 from flockear.boards import aperture_m, is_board
-from flockear.coverage import Doubles, paths
+from flockear.coverage import paths
+from flockear.ndarrays import Doubles
 
 CLAP_DOUBT_M = np.array([0.1, 0.15, 0.1])  # hands miss the middle of a cage's front by about this
 PATH_DOUBT_M, BOARD_DOUBT = 0.025, 0.03  # of a measured path: in metres, and for a board as a share of its width

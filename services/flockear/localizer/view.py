@@ -10,7 +10,7 @@ from flockear.boards import is_board
 from flockear.farm import Cages, Point, Site
 from flockear.localizer.finder import Finder
 from flockear.localizer.region import Stretch, aisle_stretch
-from flockear.localizer.search import Indices
+from flockear.ndarrays import Indices
 
 EARSHOT_M = 6.0  # searched past the outermost microphones: twice their reach, so a far cough lands on no covered cage
 CACHED_LAYOUTS = 256  # about 80 kB each; building one costs a third of a cough

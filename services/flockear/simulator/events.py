@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.cages import Cage, aisle_cages, cage_centres_m, cage_size_m
 from flockear.farm import Aisle, House
 from flockear.messages import Label
+from flockear.ndarrays import Doubles
 from flockear.simulator.settings import Settings
 
 STRETCH_M = 10  # of aisle, for which `sounds_per_s` holds
@@ -31,7 +31,7 @@ LABELS: tuple[Label, ...] = ("cough", "normal", "noise")
 class Event(NamedTuple):
     start_s: float  # when it leaves the hen
     label: Label
-    position_m: NDArray[np.float64]  # in its cage's aisle
+    position_m: Doubles  # in its cage's aisle
     cage: Cage
     seed: int  # of its waveform and loudness
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from flockear.audio import RATE, Audio
+from flockear.ndarrays import Doubles
 from flockear.simulator.rooms import Room, mixed_noise, mixing_for
 from flockear.simulator.sounds import BAND_HZ, Curve, gain_at
 
@@ -18,7 +19,7 @@ HUM_GAIN, HUM_WIDTH_HZ, HUM_HARMONICS = 3, 2, 5
 HISS = 0.003  # power at each frequency, as a share of the fans' mean within BAND_HZ
 
 
-def fan_noise(room: Room, mics_m: NDArray[np.float64], rng: np.random.Generator) -> Iterator[Audio]:
+def fan_noise(room: Room, mics_m: Doubles, rng: np.random.Generator) -> Iterator[Audio]:
     """(BLOCK, microphones) blocks without end or repeat, at unit level within BAND_HZ."""
     mixing = mixing_for(_cross_spectra(room, mics_m, rng))
     # Independent stretches that overlap by half keep their power under a sine window.
@@ -30,7 +31,7 @@ def fan_noise(room: Room, mics_m: NDArray[np.float64], rng: np.random.Generator)
         previous = stretch
 
 
-def _cross_spectra(room: Room, mics_m: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.complex128]:
+def _cross_spectra(room: Room, mics_m: Doubles, rng: np.random.Generator) -> NDArray[np.complex128]:
     hz = fft.rfftfreq(2 * BLOCK, 1 / RATE)
     cross = np.zeros((len(hz), len(mics_m), len(mics_m)), complex)
     for fan in range(FANS):

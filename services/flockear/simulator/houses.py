@@ -1,9 +1,9 @@
 """Builds a room around a house's aisles, which stand side by side in the order of the farm file."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flockear.farm import House
+from flockear.ndarrays import Doubles
 from flockear.simulator.rooms import Room
 
 BACK_GAP_M = 0.2  # between the backs of two rows of cages
@@ -12,7 +12,7 @@ MARGIN_BEFORE_M, MARGIN_AFTER_M = (6.0, 3.1, 0.0), (8.5, 4.3, 0.9)
 FLOOR_CLEARANCE_M = 0.2  # keeps a microphone on the floor inside the room, however badly it is mounted
 
 
-def aisle_origins_m(house: House) -> dict[str, NDArray[np.float64]]:
+def aisle_origins_m(house: House) -> dict[str, Doubles]:
     """By aisle id, what to add to a position in that aisle to get one in the house."""
     widths_m = np.array([aisle.width_m + 2 * aisle.cages.depth_m + BACK_GAP_M for aisle in house.aisles])
     centres_m = np.cumsum(widths_m) - widths_m / 2 - widths_m[0] / 2

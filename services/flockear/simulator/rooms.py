@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
 from flockear.audio import RATE, Audio
+from flockear.ndarrays import Doubles
 
 TAPS = 81  # of the filter that places an echo between two samples
 LATENCY = TAPS // 2  # frames of a response that come before the sound leaves its source
@@ -64,9 +65,7 @@ class Room:
         """(frames, microphones) of a one-channel sound that leaves its source at frame 0, echoes included."""
         return convolve(sound, self.response(source_m, mics_m))
 
-    def _tail(
-        self, source: NDArray[np.float64], mics: NDArray[np.float64], direct_m: NDArray[np.float64], frames: int
-    ) -> Audio:
+    def _tail(self, source: Doubles, mics: Doubles, direct_m: Doubles, frames: int) -> Audio:
         """Images fill space at one a room volume, so their energy arrives at 4 pi c / V a second, less the decay."""
         rng = np.random.default_rng(np.vstack([source, mics]).view(np.uint32).ravel())
         size = 1 << (frames - 1).bit_length()  # few sizes, so that the mixing is cached
@@ -114,7 +113,7 @@ def _diffuse_mixing(mics_m: Points, frames: int, speed_m_s: float) -> NDArray[np
 
 
 @lru_cache(maxsize=64)
-def _images(room: Room) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+def _images(room: Room) -> tuple[Doubles, Doubles, Doubles]:
     """Offsets, mirrors and gains: in a box, a source at p has its images at offset + mirror * p."""
     size = np.array(room.size_m)
     free_path_m = 2 / (1 / size).sum()  # 4 V / S
@@ -127,7 +126,7 @@ def _images(room: Room) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArr
 
 
 @lru_cache(maxsize=64)
-def _traced_reach_m(room: Room) -> NDArray[np.float64]:
+def _traced_reach_m(room: Room) -> Doubles:
     """How far the traced images reach in each of many even directions, in rising order."""
     directions = np.abs(np.random.default_rng(0).standard_normal((256, 3)))
     walls_per_m = (directions / room.size_m).sum(axis=1) / np.linalg.norm(directions, axis=1)

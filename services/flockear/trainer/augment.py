@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from flockear.audio import RATE
+from flockear.ndarrays import Floats
 from flockear.simulator.rooms import LATENCY, Room
 from flockear.simulator.sounds import band_level
-from flockear.spectra import TINY, Floats
+from flockear.spectra import TINY
 from flockear.trainer.negatives import mains
 
 LENGTH = 28_800  # samples in a rendering; 1.8 s, and quick to transform

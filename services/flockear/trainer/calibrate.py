@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax
 
 from flockear.classifier.bundle import COUGH, Head
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 TEMPERATURES = np.geomspace(0.5, 4, 61)  # bounded, because a small set with no error would ask for 0
 FALSE_SHARE = 0.015  # of other sounds may be called coughs; in a healthy house they are nearly all the sounds

@@ -11,8 +11,8 @@ from flockear.classifier.levels import HOP, band_levels
 from flockear.errors import InputError
 from flockear.ingest.chunks import cut_chunks
 from flockear.messages import Chunk, Label
+from flockear.ndarrays import Floats
 from flockear.recordings import read_blocks
-from flockear.spectra import Floats
 from flockear.trainer.corpus import Recording
 from flockear.trainer.labels import Mark
 

@@ -16,8 +16,8 @@ from flockear.classifier import features
 from flockear.classifier.bundle import CLASSES, COUGH
 from flockear.classifier.detect import find_sounds
 from flockear.messages import Label
+from flockear.ndarrays import Doubles, Floats
 from flockear.simulator.sounds import band_level
-from flockear.spectra import Floats
 from flockear.trainer.augment import LENGTH, ONSET, Stage, at_speed, faded
 from flockear.trainer.events import window
 from flockear.trainer.synthetic import SYNTHETIC
@@ -47,7 +47,7 @@ class Examples(NamedTuple):
     takes: NDArray[np.int64]  # what each was made from
 
 
-def chances(takes: Sequence[Take]) -> NDArray[np.float64]:
+def chances(takes: Sequence[Take]) -> Doubles:
     """How often to draw each."""
     weights = np.array([take.clear if take.label == "cough" else max(take.clear, FAINT) for take in takes]) + 1e-9
     totals: dict[tuple[Label, str], float] = defaultdict(float)
@@ -63,7 +63,7 @@ def chances(takes: Sequence[Take]) -> NDArray[np.float64]:
     return np.asarray(weights / weights.sum())
 
 
-def render(takes: Sequence[Take], weights: NDArray[np.float64], stage: Stage, rng: Generator, count: int) -> Examples:
+def render(takes: Sequence[Take], weights: Doubles, stage: Stage, rng: Generator, count: int) -> Examples:
     labels = np.array([CLASSES.index(take.label) for take in takes])
     drawn, neighbours = rng.choice(len(takes), (2, count), p=weights / weights.sum())
     others = weights * (labels != COUGH)  # a cough over another sound would make that one's label wrong

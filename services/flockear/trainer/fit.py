@@ -11,8 +11,8 @@ from torch import Tensor
 from flockear.classifier.bundle import COUGH
 from flockear.classifier.features import spectrogram
 from flockear.classifier.model import Model
+from flockear.ndarrays import Floats
 from flockear.progress import progress_bar
-from flockear.spectra import Floats
 from flockear.trainer.augment import Stage
 from flockear.trainer.calibrate import calibrated, thresholded
 from flockear.trainer.examples import Examples, chances, render

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from flockear.spectra import Floats
+from flockear.ndarrays import Doubles, Floats
 from flockear.trainer.examples import chances
 from flockear.trainer.takes import Take
 
@@ -29,11 +29,11 @@ class Miner:
         self.total = MEMORY * self.total + np.bincount(takes, cough_probabilities, len(self.base))
         self.count = MEMORY * self.count + np.bincount(takes, minlength=len(self.base))
 
-    def weights(self) -> NDArray[np.float64]:
+    def weights(self) -> Doubles:
         prior = np.where(self.cough, PRIOR_COUGH, PRIOR_OTHER)
         mean = (self.total + PRIOR_WEIGHT * prior) / (self.count + PRIOR_WEIGHT)
         belief = np.where(self.certain, 1, np.minimum(mean / BELIEVED, 1))
-        weights: NDArray[np.float64] = self.base * np.where(self.cough, belief, 1 + HARDNESS * mean.clip(0, HARDEST))
+        weights: Doubles = self.base * np.where(self.cough, belief, 1 + HARDNESS * mean.clip(0, HARDEST))
         for side in self.cough, ~self.cough:
             weights[side] *= self.base[side].sum() / weights[side].sum()
         return weights

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from flockear.audio import RATE
+from flockear.ndarrays import Floats
 from flockear.simulator.sounds import Wave, shaped
-from flockear.spectra import Floats
 
 FORMANTS_HZ = ((270, 850), (850, 2400), (2300, 3200))  # the ranges of adults' vowels
 GRID_HZ = np.linspace(0, RATE / 2, 161)

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from flockear.audio import RATE
 from flockear.messages import Label
+from flockear.ndarrays import Floats
 from flockear.simulator.sounds import KINDS, Wave, at_unit_level, shaped
-from flockear.spectra import Floats
 from flockear.trainer.negatives import arch, beep, buzz, gust, random_times, resonant, swell, syllable, thud
 from flockear.trainer.takes import Take
 

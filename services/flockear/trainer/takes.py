@@ -13,9 +13,10 @@ from flockear.audio import RATE
 from flockear.classifier.bundle import CLASSES
 from flockear.classifier.detect import Detection
 from flockear.messages import Label
+from flockear.ndarrays import Floats
 from flockear.progress import progress_bar
 from flockear.simulator.sounds import BAND_HZ
-from flockear.spectra import TINY, Floats, band_power, frame, hann
+from flockear.spectra import TINY, band_power, frame, hann
 from flockear.trainer.corpus import Recording
 from flockear.trainer.events import Event, read_events, window
 

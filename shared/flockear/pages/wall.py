@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from flockear.cages import SIDES, Cage, wall_shape
 from flockear.farm import Aisle, House, Point
+from flockear.ndarrays import Doubles, Mask
 from flockear.pages.render import SIDE_NAMES, environment
 
 LEVELS = 6  # shades in the stylesheet, besides those for zero and for no value
@@ -81,7 +82,7 @@ def cage_wall(
 class _Wall:
     house: House
     aisle: Aisle
-    grid: NDArray[np.float64]
+    grid: Doubles
     levels: NDArray[np.int_]
     marks: frozenset[Cage]
     mics_m: Sequence[Point]
@@ -125,7 +126,7 @@ class _Wall:
         return {"name": SIDE_NAMES[SIDES[side]], "shades": {0: _outline(levels >= 0)} | shades, "cells": cells}
 
 
-def _outline(cells: NDArray[np.bool_]) -> str:
+def _outline(cells: Mask) -> str:
     """An SVG path over the true cells of (columns, tiers), with one rectangle for each run along a tier."""
     tiers, edges = np.nonzero(np.diff(cells.T, prepend=False, append=False))
     return "".join(f"M{x} {y}H{end}v1H{x}z" for y, x, end in zip(tiers[::2], edges[::2], edges[1::2], strict=True))

@@ -9,7 +9,7 @@ from flockear.audio import RATE
 from flockear.classifier.behavior.features import LONGEST, MARGIN
 from flockear.classifier.detect import find_sounds
 from flockear.messages import Chunk, Sounds
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 GAP = 3 * RATE // 10  # samples; a hen that clucks three times a second pauses for less than this
 OPENING = RATE // 5  # samples of a sound on which the microphones' levels are compared

@@ -3,7 +3,8 @@
 import numpy as np
 
 from flockear.audio import RATE
-from flockear.spectra import TINY, Floats, band_power, cosines, frame, hann, mel_filters
+from flockear.ndarrays import Floats
+from flockear.spectra import TINY, band_power, cosines, frame, hann, mel_filters
 
 WINDOW = 320  # samples; 20 ms parts the harmonics of the lowest hen
 HOP = 256  # samples; 16 ms, a third of the shortest cluck

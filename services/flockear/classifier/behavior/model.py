@@ -10,7 +10,7 @@ from flockear.audio import RATE
 from flockear.classifier.behavior.features import SETTINGS, call_features, timbre
 from flockear.classifier.model_files import open_network, read_bundle, write_bundle
 from flockear.errors import InputError
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 VERSION = 1
 SHIPPED = Path(__file__).with_name("calls.behavior")

@@ -16,6 +16,7 @@ from flockear.alerting.hours import COLUMN_MASK, COLUMN_SHIFT, HOUR_S, SIDE_SHIF
 from flockear.alerting.store import Store
 from flockear.cages import Cage, wall_shape
 from flockear.farm import Aisle, Farm, House, Site
+from flockear.ndarrays import Mask
 from flockear.pages.wall import cage_wall
 
 HOURS = 24
@@ -28,7 +29,7 @@ class AisleDay(NamedTuple):
     aisle: Aisle
     first_hour: int
     coughs: NDArray[np.int_]  # (hours, sides, columns, tiers)
-    heard: NDArray[np.bool_]  # (hours,)
+    heard: Mask  # (hours,)
 
     @property
     def period(self) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 # From the paper.
 UNITS = (64, 128)

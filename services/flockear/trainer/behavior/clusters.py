@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 from flockear.alerting.spike import ALL_CALLS
 from flockear.classifier.behavior.model import BehaviorModel, Cluster, Encoder
 from flockear.errors import InputError
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats, Indices
 from flockear.trainer.behavior.traits import STEPS
 
 RESTARTS = 10
@@ -27,9 +26,9 @@ REACH_QUANTILE, REACH_SPARE = 0.95, 1.25  # a loose cluster reaches a quarter fa
 NAME = re.compile(r"\w[\w -]{0,39}")  # safe as a metric's label, in a spreadsheet and between quotes in a shell
 
 
-def k_means(points: Floats, count: int, seed: int) -> NDArray[np.intp]:
+def k_means(points: Floats, count: int, seed: int) -> Indices:
     """Each point's group."""
-    groups: NDArray[np.intp] = KMeans(count, n_init=RESTARTS, random_state=seed).fit_predict(points)
+    groups: Indices = KMeans(count, n_init=RESTARTS, random_state=seed).fit_predict(points)
     return groups
 
 

@@ -14,9 +14,9 @@ from flockear.classifier.classify import classify
 from flockear.classifier.model import Model
 from flockear.errors import InputError
 from flockear.ingest.chunks import cut_chunks
+from flockear.ndarrays import Floats
 from flockear.progress import progress_bar
 from flockear.recordings import BLOCK_S, duration_s, find_recordings, read_blocks
-from flockear.spectra import Floats
 from flockear.tables import read_table
 
 CLIP_S = 6  # a file that is shorter than this is one call

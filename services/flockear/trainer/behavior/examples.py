@@ -8,9 +8,9 @@ from scipy import fft
 
 from flockear.audio import RATE
 from flockear.classifier.behavior.features import HOP, LONGEST, MARGIN, WINDOW, call_features
+from flockear.ndarrays import Floats
 from flockear.simulator.rooms import LATENCY, Room
 from flockear.simulator.sounds import shaped, synthesise
-from flockear.spectra import Floats
 from flockear.trainer.behavior.traits import to_embedding
 from flockear.trainer.behavior.voices import HEN_HZ, Voice, between
 

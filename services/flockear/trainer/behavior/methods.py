@@ -11,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from flockear.audio import RATE
 from flockear.classifier.behavior.model import Encoder
 from flockear.classifier.paper_features import HOP, WINDOW
-from flockear.spectra import TINY, Floats, band_power, frame, hann, mel_filters
+from flockear.ndarrays import Doubles, Floats
+from flockear.spectra import TINY, band_power, frame, hann, mel_filters
 from flockear.trainer.behavior import paper_features
 from flockear.trainer.behavior.clusters import scale_of
 
@@ -45,7 +46,7 @@ def paper(fitted: Sequence[Floats], seed: int) -> Describe:
 
 
 @lru_cache(maxsize=1024)
-def _measure(samples: bytes) -> paper_features.Doubles:
+def _measure(samples: bytes) -> Doubles:
     """Sample entropy is slow, and every seed asks for the same calls."""
     return paper_features.measure(np.frombuffer(samples, np.float32))
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.decomposition import PCA
 
 from flockear.classifier.behavior.model import BehaviorModel
+from flockear.ndarrays import Doubles, Floats
 from flockear.pages.clips import spectrogram_uri, wav_uri
 from flockear.pages.render import write_page
-from flockear.spectra import Floats
 from flockear.trainer.behavior.collect import Heard
 from flockear.trainer.behavior.traits import Traits, to_traits
 
@@ -73,7 +73,7 @@ def write_clusters_page(
     )
 
 
-def _map_places(points: ArrayLike) -> NDArray[np.float64]:
+def _map_places(points: ArrayLike) -> Doubles:
     """The two directions in which the calls differ most, stretched to fill the map."""
     flat = PCA(2).fit_transform(points)
     shares = (flat - flat.min(axis=0)) / np.maximum(np.ptp(flat, axis=0), 1e-9)

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
 from flockear.audio import RATE
-from flockear.spectra import TINY, Floats, frame
-
-Doubles = NDArray[np.float64]
+from flockear.ndarrays import Doubles, Floats
+from flockear.spectra import TINY, frame
 
 # From the paper.
 PITCH_HZ = (200, 1000)  # where the cepstral peak is looked for

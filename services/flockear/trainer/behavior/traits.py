@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flockear.spectra import Floats
+from flockear.ndarrays import Floats
 
 
 class Traits(NamedTuple):

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from scipy import fft
 
 from flockear.audio import RATE
 from flockear.classifier.behavior.features import HIGH_HZ, LONGEST, LOW_HZ
+from flockear.ndarrays import Floats, Indices
 from flockear.simulator.sounds import Wave, shaped
-from flockear.spectra import Floats
 from flockear.trainer.behavior.traits import Traits
 
 HEN_HZ, HIGH_VOICE_HZ = (250, 800), (800, 3800)  # pitches; the second reaches from a squawk to a chick
@@ -23,7 +22,7 @@ CENTRE_BANDS = 32  # of 250 Hz, wide enough that a voice and a breath weigh alik
 
 class Voice(NamedTuple):
     audio: Floats  # its loudest syllable has an RMS of about 1
-    syllables: NDArray[np.intp]  # (syllables, 2): the samples at which each starts and ends
+    syllables: Indices  # (syllables, 2): the samples at which each starts and ends
     traits: Traits
 
 
@@ -51,7 +50,7 @@ def invent_call(rng: Generator) -> Voice:
     return Voice(audio.astype(np.float32), syllables, traits)
 
 
-def _rhythm(rng: Generator) -> NDArray[np.intp]:
+def _rhythm(rng: Generator) -> Indices:
     """Syllables of one length, or of two lengths mixed, at a roughly even pace."""
     kinds_s = [between(rng, *SYLLABLE_S), between(rng, SYLLABLE_S[0], 0.2)]
     share, pause_s = rng.choice([0, 0.6, 1]), between(rng, *PAUSE_S)
