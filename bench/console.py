@@ -26,7 +26,7 @@ from flockear.alerting.hours import HOUR_S, cage_code, moment_of
 from flockear.alerting.spike import HouseState, Spike
 from flockear.audio import RATE
 from flockear.cages import Cage, aisle_cages
-from flockear.classifier.classify import classify_with_embeddings
+from flockear.classifier.classify import classify
 from flockear.classifier.clips import pick_clips
 from flockear.classifier.model import load_model
 from flockear.console.folder import Folder
@@ -63,7 +63,7 @@ def sample_clips() -> list[Clip]:
     clips, classifying_s, picking_s = [], 0.0, 0.0
     for chunk in list(cut_chunks(scene.blocks(seconds=SAMPLE_S), array="h1-a1-0")):
         began_s = time.process_time()
-        heard, _, embeddings = classify_with_embeddings(chunk, model)
+        heard, _, embeddings = classify(chunk, model)
         classified_s = time.process_time()
         clips += pick_clips(chunk, heard, embeddings, model)
         classifying_s += classified_s - began_s

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from bench.confusers import Machine, build_machine
 from flockear.audio import RATE, Audio
 from flockear.classifier.bundle import CLASSES, Head
-from flockear.classifier.classify import classify_with_embeddings
+from flockear.classifier.classify import classify
 from flockear.classifier.clips import pick_clips
 from flockear.classifier.model import Model
 from flockear.console.folder import Folder
@@ -48,7 +48,7 @@ def hear_night(model: Model, draw: Draw, settings: Settings, *, number: int, sec
     events = list(scene.events(seconds))
     clips, embeddings, truths = [], [], {}
     for chunk in cut_chunks(scene.blocks(seconds=seconds), array="h1-a1", start_sample=first):
-        heard, _, rows = classify_with_embeddings(chunk, model)
+        heard, _, rows = classify(chunk, model)
         clips += pick_clips(chunk, heard, rows, model)
         embeddings.append(rows)
         for sound in heard.sounds:

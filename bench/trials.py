@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from flockear.audio import Audio, Pcm
 from flockear.cages import aisle_cages, cage_centres_m, cage_size_m
+from flockear.excerpts import AFTER, BEFORE
 from flockear.farm import Farm
-from flockear.localizer.clips import AFTER, BEFORE
 from flockear.messages import Cough
 from flockear.simulator.fans import fan_noise
 from flockear.simulator.rooms import Room

@@ -67,6 +67,9 @@ class Pcm(msgspec.Struct, frozen=True):
         """(channels, samples) of frames `start` to `end`, in steps of the 16-bit samples."""
         return self.integers()[start:end].T.astype(np.float32, order="C")
 
+    def channel(self, number: int) -> "Pcm":
+        return Pcm(1, self.integers()[:, number].tobytes(), self.exponent)
+
     def cut(self, start: int, end: int) -> "Pcm":
         """Frames `start` to `end`, which must overlap the audio."""
         width = 2 * self.channels

@@ -40,6 +40,10 @@ class Cage(NamedTuple):
     def __str__(self) -> str:
         return f"{self.house}/{self.aisle}/{self.side}{self.column:03}-{self.tier}"
 
+    def along_m(self, aisle: Aisle) -> float:
+        """How far to walk from the start of the aisle."""
+        return (self.column - 0.5) * aisle.cages.width_m
+
     def index_in(self, aisle: Aisle) -> int:
         """Its place in the order of `aisle_cages`. Raises InputError if the aisle has no such cage."""
         _, columns, tiers = wall_shape(aisle)

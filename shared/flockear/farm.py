@@ -184,6 +184,11 @@ class Farm(Part):
         """By array id."""
         return {site.array.id: site for site in self._sites()}
 
+    @cached_property
+    def aisles(self) -> dict[tuple[str, str], tuple[House, Aisle]]:
+        """By the ids of house and aisle."""
+        return {(house.id, aisle.id): (house, aisle) for house in self.houses for aisle in house.aisles}
+
     def site(self, array_id: str | None) -> Site:
         """Find an array. The id may be None where the farm has only one."""
         if array_id in self.sites:

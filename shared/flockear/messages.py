@@ -4,7 +4,7 @@ A field that ends in `_sample` is a time: 16 kHz samples since 1970-01-01 UTC. O
 map with a `version`. A new field with a default keeps the version; any other change raises it.
 """
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar, get_args
 
 import msgspec
 import numpy as np
@@ -25,6 +25,9 @@ Fault = Literal["dead", "clipped", "duplicated", "noisy"]
 # placed: in one of this array's cages. neighbour: in a cage that another array answers for, which counts it.
 # outside: from beyond this array's cages. unclear: too faint or too blurred to place.
 Outcome = Literal["placed", "neighbour", "outside", "unclear"]
+
+LABELS: tuple[Label, ...] = get_args(Label)
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 
 class Message(msgspec.Struct, frozen=True, kw_only=True):

@@ -22,6 +22,7 @@ from flockear.errors import InputError, OutageError
 from flockear.logs import log_as_json
 from flockear.options import setting
 
+LOG_LEVELS = ["debug", "info", "warning", "error"]
 STUCK_S = 120  # without a beat; longer than a rebalance or a request that times out
 SWITCH_S = 0.001  # the longest that a scrape or an evaluation, in its thread, holds up each step of the stream
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.2, 5
@@ -91,9 +92,8 @@ class Service:
             start_response("200 OK", [("Content-Type", "text/plain; version=0.0.4; charset=utf-8")])
             return [body]
         passed = {"/healthz": self.health.live, "/readyz": self.health.live and self.health.ready}
-        status = {True: "200 OK", False: "503 Service Unavailable", None: "404 Not Found"}[
-            passed.get(environ["PATH_INFO"])
-        ]
+        statuses = {True: "200 OK", False: "503 Service Unavailable", None: "404 Not Found"}
+        status = statuses[passed.get(environ["PATH_INFO"])]
         start_response(status, [("Content-Type", "text/plain")])
         return [f"{status}\n".encode()]
 
@@ -118,7 +118,7 @@ def service_options(name: str, *, port: int) -> Callable[[Callable[..., Any]], C
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @setting("--host", default="127.0.0.1", help="The address for /metrics, /healthz and /readyz.")
         @setting("--port", default=port, type=click.IntRange(0, 65535), help="Their port; 0 takes any free one.")
-        @setting("--log-level", default="info", type=click.Choice(["debug", "info", "warning", "error"], False))
+        @setting("--log-level", default="info", type=click.Choice(LOG_LEVELS, False), help="The least that is logged.")
         @functools.wraps(command)
         def gathered(host: str, port: int, log_level: str, **options: Any) -> Any:
             log_as_json(name, log_level)

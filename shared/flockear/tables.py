@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from charset_normalizer import from_bytes
 
@@ -31,6 +31,13 @@ class Row:
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.path}: line {self.line}: {problem}")
+
+    def file(self, column: str) -> Path:
+        """A file that exists, named from the table's folder with either kind of slash."""
+        path = self.path.parent / PureWindowsPath(self[column]).as_posix()
+        if not path.is_file():
+            raise self.error(f"there is no file {path}; give its path from the table's folder")
+        return path
 
     def number(self, column: str) -> float:
         """A finite number, with a decimal point or comma."""

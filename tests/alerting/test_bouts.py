@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from flockear.alerting.bouts import CAGE_TALLY, tally_hour
-from flockear.alerting.hours import Hour, coded_cage, pack_cough
+from flockear.alerting.hours import Hour, pack_cough, unpack_codes
 from tests.alerting.barn import BESIDE, SICK, START, cough, make_farm
 
 SITE = make_farm().site("h1-a1")
@@ -17,8 +17,9 @@ def tally(coughs, *, heard=b"\xff" * 450, **rest):
 
 
 def bouts_by_cage(summed):
-    cages = np.frombuffer(summed.cages, CAGE_TALLY).tolist()
-    return {str(coded_cage("h1", "a1", code)): round(bouts, 2) for code, _, bouts in cages}
+    cages = np.frombuffer(summed.cages, CAGE_TALLY)
+    places = zip(*unpack_codes(cages["code"]), cages["bouts"].tolist(), strict=True)
+    return {f"h1/a1/{'LR'[side]}{column + 1:03}-{tier + 1}": round(bouts, 2) for side, column, tier, bouts in places}
 
 
 def sure(at_s, cage=SICK):

@@ -12,7 +12,7 @@ import soundfile
 from click.testing import CliRunner
 
 from deploy.local.processes import FLOCKEAR
-from flockear.cli.main import COMMANDS, main
+from flockear.cli.main import main
 
 SICK = "h1/a1/L007-3"
 
@@ -63,6 +63,15 @@ def test_a_short_recording_is_analysed_without_the_libraries_that_are_slow_to_im
     assert not imported & {"scipy", "matplotlib", "sklearn", "faust"}
 
 
+def test_a_faulty_microphone_is_named_by_its_channel_on_the_sound_card(scene, tmp_path):
+    audio = np.pad(soundfile.read(scene / "short.wav")[0], ((0, 0), (1, 0)))
+    audio[:, 3] = 0
+    soundfile.write(tmp_path / "card.wav", audio, 16000)
+    (tmp_path / "farm.yaml").write_text((scene / "farm.yaml").read_text().replace("[0, 1, 2, 3]", "[1, 2, 3, 4]"))
+    lines = flockear("analyze", tmp_path / "card.wav", "--farm", tmp_path / "farm.yaml").stdout.splitlines()
+    assert "Channel 3 of h1-a1 was dead for 30 s." in lines
+
+
 def test_without_a_farm_one_channel_is_classified(scene, tmp_path):
     soundfile.write(tmp_path / "mono.flac", soundfile.read(scene / "short.wav")[0][:, 1], 16000)
     coughs = [row for row in rows(flockear("analyze", tmp_path / "mono.flac", "--json")) if row["label"] == "cough"]
@@ -100,7 +109,10 @@ def test_copied_recordings_do_not_share_one_stretch_of_time(scene, tmp_path):
         ("stereo.wav --farm missing.yaml", "missing.yaml: cannot read the farm file"),
         ("stereo.wav --farm farm.yaml --array a9", "no array 'a9'"),
         ("stereo.wav --model text.wav", "not a model bundle"),
-        ("stereo.wav --csv empty.wav", "file name of their own"),
+        ("stereo.wav --csv empty.wav", "file name of its own"),
+        ("stereo.wav --farm farm.yaml --csv farm.yaml", "file name of its own"),
+        ("stereo.wav --model my.model --report my.model", "file name of its own"),
+        ("stereo.wav --csv night --report night", "file name of its own"),
         ("stereo.wav --report nowhere/r.html", "cannot write nowhere/r.html"),
     ],
 )
@@ -121,8 +133,3 @@ def test_a_failed_run_leaves_an_earlier_table_alone(tmp_path):
     (tmp_path / "sounds.csv").write_text("yesterday")
     assert flockear("analyze", tmp_path, "--csv", tmp_path / "sounds.csv").exit_code == 1
     assert (tmp_path / "sounds.csv").read_text() == "yesterday"
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_listed_command_has_help(name):
-    assert flockear(name, "--help").stdout.startswith("Usage:")

@@ -4,7 +4,7 @@ import pytest
 
 from flockear.audio import RATE
 from flockear.classifier.bundle import COUGH
-from flockear.classifier.classify import classify, classify_with_embeddings
+from flockear.classifier.classify import classify
 from flockear.classifier.model import load_model
 from flockear.messages import Cough, Sounds, decode, encode
 from tests.classifier.audio import add, chunks_of, hiss, sound_of
@@ -21,7 +21,7 @@ def cough_and_cluck(channels=4):
 @pytest.mark.parametrize("channels", [1, 4, 16])
 def test_a_cough_is_told_from_a_cluck_and_carries_its_clip(channels):
     (chunk,) = chunks_of(cough_and_cluck(channels), start_sample=1000)
-    sounds, (cough,) = classify(chunk, MODEL)
+    sounds, (cough,), _ = classify(chunk, MODEL)
     assert [sound.label == "cough" for sound in sounds.sounds] == [True, False]
     assert sounds.model == cough.model == MODEL.name
     assert cough.start_sample - cough.pcm_start_sample == 0.2 * RATE
@@ -31,18 +31,18 @@ def test_a_cough_is_told_from_a_cluck_and_carries_its_clip(channels):
 
 def test_a_cough_starts_when_its_first_channel_hears_it():
     audio = add(add(hiss(4, 2), 2, sound_of("cough"), 18, [0]), 2.06, sound_of("cough"), 26, [1])
-    _, (cough,) = classify(chunks_of(audio)[0], MODEL)
+    _, (cough,), _ = classify(chunks_of(audio)[0], MODEL)
     assert cough.start_sample / RATE == pytest.approx(2, abs=0.03)
 
 
 def test_the_embeddings_are_those_that_the_head_judged():
-    sounds, _, embeddings = classify_with_embeddings(chunks_of(cough_and_cluck())[0], MODEL)
+    sounds, _, embeddings = classify(chunks_of(cough_and_cluck())[0], MODEL)
     assert MODEL.head.probabilities(embeddings)[:, COUGH].tolist() == [one.cough_probability for one in sounds.sounds]
 
 
 def test_faults_are_passed_on_and_an_array_with_no_healthy_channel_hears_nothing():
     (chunk,) = chunks_of(cough_and_cluck(2))
-    sounds, (cough,) = classify(msgspec.structs.replace(chunk, faults={0: "dead"}), MODEL)
+    sounds, (cough,), _ = classify(msgspec.structs.replace(chunk, faults={0: "dead"}), MODEL)
     assert sounds.faults == cough.faults == {0: "dead"}
     assert classify(msgspec.structs.replace(chunk, faults={0: "dead", 1: "dead"}), MODEL)[0].sounds == []
 
@@ -79,6 +79,6 @@ def test_audio_of_any_length_gives_valid_messages(frames):
 )
 def test_what_is_no_bird_gives_no_cough_and_no_nan(audio):
     for chunk in chunks_of(audio.astype(np.float32)):
-        _, coughs, embeddings = classify_with_embeddings(chunk, MODEL)
+        _, coughs, embeddings = classify(chunk, MODEL)
         assert coughs == []
         assert np.isfinite(embeddings).all()

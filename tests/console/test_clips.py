@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from flockear.audio import RATE, Pcm
-from flockear.classifier.classify import classify_with_embeddings
+from flockear.classifier.classify import classify
 from flockear.classifier.clips import embedding_of, pick_clips
 from flockear.errors import InputError
 from flockear.ingest.chunks import cut_chunks
@@ -24,7 +24,7 @@ from tests.console.site import make_clip
 def listen(model, draw=synthesise, seconds=40, **flock):
     scene = Scene(example_farm(), Settings(seed=3, spaced=True, sounds_per_s=1, **flock), draw)
     chunks = cut_chunks(scene.blocks(seconds=seconds), array="h1-a1")
-    return [(chunk, *classify_with_embeddings(chunk, model)) for chunk in chunks]
+    return [(chunk, *classify(chunk, model)) for chunk in chunks]
 
 
 def share_kept_if_called_coughs(model, draw):
@@ -57,7 +57,7 @@ def test_every_cough_has_a_clip_and_a_chunk_at_most_one_other(model, aisle):
 def test_a_cough_that_adaptation_overruled_is_offered_for_review(model, aisle):
     deaf = model.with_head(msgspec.structs.replace(model.head, bias=[-1000, 0, 0]))
     for chunk, _, coughs, _ in [found for found in aisle if found[2]][:5]:
-        heard, _, embeddings = classify_with_embeddings(chunk, deaf)
+        heard, _, embeddings = classify(chunk, deaf)
         (clip,) = pick_clips(chunk, heard, embeddings, model)
         assert clip.id in [cough.id for cough in coughs]
 

@@ -7,8 +7,8 @@ from bench.location import PITCH_M, SPREAD
 from bench.trials import Ears, as_cough, hens, one_aisle
 from flockear.audio import RATE
 from flockear.coverage import assign_cages
+from flockear.excerpts import BEFORE
 from flockear.localizer.channels import usable_mics
-from flockear.localizer.clips import BEFORE
 from flockear.localizer.locate import Locator
 from flockear.simulator.sounds import synthesise
 from tests.localizer.aisles import LAYOUTS, mean_claim, share_right, trial

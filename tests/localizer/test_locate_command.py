@@ -7,7 +7,8 @@ from click.testing import CliRunner
 from bench.location import SPREAD
 from bench.trials import Ears, one_aisle
 from flockear.cli.main import main
-from flockear.localizer.clips import AFTER, BEFORE, Window, cut_windows
+from flockear.excerpts import AFTER, BEFORE
+from flockear.localizer.clips import Window, cut_windows
 from flockear.simulator.sounds import synthesise
 from tests.localizer.aisles import write_farm, write_recording
 

@@ -5,7 +5,7 @@ from bench.location import BOARD, SPREAD
 from bench.trials import Ears, as_cough, one_aisle
 from flockear.boards import PRESETS, place
 from flockear.errors import DeploymentError
-from flockear.localizer.clips import BEFORE
+from flockear.excerpts import BEFORE
 from flockear.localizer.finder import speed_of_sound
 from flockear.localizer.locate import Locator
 from flockear.messages import Located, decode, encode

@@ -8,7 +8,7 @@ from bench.trials import as_cough
 from flockear.audio import RATE
 from flockear.boards import PRESETS, place
 from flockear.errors import InputError
-from flockear.localizer.clips import AFTER, BEFORE
+from flockear.excerpts import AFTER, BEFORE
 from flockear.localizer.finder import speed_of_sound
 from flockear.localizer.methods import in_box
 from flockear.localizer.paper import PaperFinder, delay_samples

@@ -8,8 +8,9 @@ from PIL import Image
 
 from flockear.audio import RATE, Pcm
 from flockear.cages import Cage
+from flockear.excerpts import clearest_channel
 from flockear.messages import Excerpt
-from flockear.pages.clips import clearest_channel, spectrogram_png, wav_bytes
+from flockear.pages.clips import spectrogram_png, wav_bytes
 from flockear.pages.render import duration
 from flockear.pages.wall import cage_wall
 from tests.report.reports import farm_of
@@ -41,7 +42,7 @@ def test_silence_is_dark_and_silent(frames):
 def test_a_faulty_microphone_is_not_played_however_loud():
     pcm = Pcm.from_audio(TONE[:, None] * np.float32([0.1, 0.9, 0.3]))
     excerpt = Excerpt(array="a", start_sample=0, end_sample=8000, pcm=pcm, pcm_start_sample=0, faults={1: "noisy"})
-    assert clearest_channel(excerpt).max() == pytest.approx(0.3, abs=0.01)
+    assert clearest_channel(excerpt) == 2
 
 
 def test_durations_read_as_people_say_them():

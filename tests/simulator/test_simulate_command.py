@@ -67,7 +67,7 @@ def test_it_replaces_its_own_files_but_not_a_persons(tmp_path):
         ("--layout board --farm farm.yaml", "give one"),
         ("--farm no-such.yaml", "cannot read"),
         ("--minutes nan", "--minutes is nan"),
-        ("--rt60 0", "rt60_s is 0"),
+        ("--rt60 0", "--rt60 is 0"),
         ("--cough-share 50", "from 0 to 1"),
         ("--sounds no-such-folder", "no-such-folder: no such file"),
         ("--split test", "add --sounds"),

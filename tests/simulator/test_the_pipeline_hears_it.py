@@ -18,8 +18,8 @@ SECONDS = 120
 def heard(cough_share):
     scene, model = Scene(example_farm(), Settings(seed=7, spaced=True, cough_share=cough_share)), load_model()
     results = [classify(chunk, model) for chunk in cut_chunks(scene.blocks(seconds=SECONDS), array="h1-a1")]
-    sounds = [sound for tagged, _ in results for sound in tagged.sounds]
-    return list(scene.events(SECONDS)), sounds, [cough for _, coughs in results for cough in coughs]
+    sounds = [sound for tagged, _, _ in results for sound in tagged.sounds]
+    return list(scene.events(SECONDS)), sounds, [cough for _, coughs, _ in results for cough in coughs]
 
 
 def test_coughs_are_called_coughs_and_placed_in_their_cages():

@@ -76,7 +76,7 @@ def test_onnx_gives_what_the_network_gives(network, shape, other_shape):
 
 
 def test_training_stops_at_once_on_what_it_cannot_use(data, tmp_path):
-    assert "cannot be written" in run("train", data, "--out", "absent/a.model").stderr
+    assert "cannot write" in run("train", data, "--out", "absent/a.model").stderr
     assert "the train split has no cough" in run("train", data / "noise", "--out", "a.model").stderr
     assert "use --split all" in run("evaluate", data / "cough/0.wav").stderr
     assert not (tmp_path / "a.model").exists()

@@ -4,17 +4,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from flockear.alerting.hours import (
-    CERTAIN,
-    COLUMN_MASK,
-    COLUMN_SHIFT,
-    HOUR_S,
-    NEIGHBOUR,
-    NO_CAGE,
-    RECORD,
-    TIER_MASK,
-    Hour,
-)
+from flockear.alerting.hours import CERTAIN, HOUR_S, NEIGHBOUR, NO_CAGE, RECORD, Hour, unpack_codes
 from flockear.audio import RATE
 from flockear.ndarrays import Doubles, Indices
 
@@ -77,8 +67,7 @@ def group_bouts(times_s: Doubles, codes: NDArray[np.uint16]) -> Indices:
     A cough continues the latest one that came shortly before it from the same cage or one beside, above or across from
     it, since the coughs of one bout are often placed a cage apart.
     """
-    column = (codes >> COLUMN_SHIFT & COLUMN_MASK).astype(np.int16)
-    tier = (codes & TIER_MASK).astype(np.int16)
+    _, column, tier = unpack_codes(codes)
     own = np.arange(len(codes))
     parent = own.copy()
     seeking = own[1:]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -16,7 +16,7 @@ from flockear.alerting.layout import Layout
 from flockear.alerting.spike import HouseState, local_time
 from flockear.alerting.store import Store
 from flockear.errors import InputError, OutageError
-from flockear.messages import Label, Outcome
+from flockear.messages import LABELS, OUTCOMES
 from flockear.service import log
 
 
@@ -92,8 +92,7 @@ class Exporter:
     def page(self) -> bytes:
         """In Prometheus's text format. It does not raise while Redis is away."""
         try:
-            with self.store.connection() as client:
-                evaluated_s = float(client.get(keys.EVALUATED) or 0)  # first, so that the states are no older
+            evaluated_s = self.store.evaluated_s()  # first, so that the states are no older
             states = {house: state for house, state in self.store.states().items() if house in self._cages}
             metrics = [*self._verdicts(states, evaluated_s), *self._array_figures(), REDIS_UP.of([((), 1)])]
             return generate_latest(_Metrics(metrics)) + self._cage_figures()
@@ -148,7 +147,7 @@ class Exporter:
     def _array_figures(self) -> Iterator[Metric]:
         totals, arrays = self.store.array_totals(), self._arrays
         yield HEARD.of((labels, totals.get(f"{array}|heard:seconds", 0)) for array, labels in arrays.items())
-        for family, kind, values in (SOUNDS, "label", get_args(Label)), (LOCATED, "outcome", get_args(Outcome)):
+        for family, kind, values in (SOUNDS, "label", LABELS), (LOCATED, "outcome", OUTCOMES):
             yield family.of(((*arrays[a], v), totals.get(f"{a}|{kind}:{v}", 0)) for a in arrays for v in values)
         calls = {(array, "unknown"): 0 for array in arrays}
         for field, count in totals.items():

@@ -9,12 +9,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flockear.audio import RATE
 from flockear.cages import SIDES, Cage
 from flockear.errors import DeploymentError, InputError
 from flockear.farm import Site
 from flockear.messages import Located, Sounds
+from flockear.ndarrays import Indices
 
 HOUR_S = 3600
 HOUR_SAMPLES = HOUR_S * RATE
@@ -27,7 +29,7 @@ RECORD = np.dtype([("offset", "<u4"), ("cages", "<u2", CANDIDATES), ("chances", 
 _PACK = struct.Struct(f"<I{CANDIDATES}H{CANDIDATES}B").pack
 
 # A cage's code in its aisle does not depend on the aisle's size, so adding columns or tiers moves no count.
-SIDE_SHIFT, COLUMN_SHIFT, COLUMN_MASK, TIER_MASK = 15, 5, 0x3FF, 0x1F
+_SIDE_SHIFT, _COLUMN_SHIFT, _COLUMN_MASK, _TIER_MASK = 15, 5, 0x3FF, 0x1F
 
 
 @dataclass
@@ -57,12 +59,13 @@ def moment_of(seconds: float) -> datetime:
 
 
 def cage_code(cage: Cage) -> int:
-    return SIDES.index(cage.side) << SIDE_SHIFT | cage.column << COLUMN_SHIFT | cage.tier
+    return SIDES.index(cage.side) << _SIDE_SHIFT | cage.column << _COLUMN_SHIFT | cage.tier
 
 
-def coded_cage(house: str, aisle: str, code: int) -> Cage:
-    side, column = SIDES[code >> SIDE_SHIFT], code >> COLUMN_SHIFT & COLUMN_MASK
-    return Cage(house, aisle, side, column, code & TIER_MASK)
+def unpack_codes(codes: NDArray[np.uint16]) -> tuple[Indices, Indices, Indices]:
+    """Each cage's side, column and tier, all counted from 0."""
+    wide = codes.astype(np.intp)
+    return wide >> _SIDE_SHIFT, (wide >> _COLUMN_SHIFT & _COLUMN_MASK) - 1, (wide & _TIER_MASK) - 1
 
 
 @lru_cache(maxsize=1 << 16)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from flockear.alerting.hours import COLUMN_MASK, COLUMN_SHIFT, SIDE_SHIFT, TIER_MASK
+from flockear.alerting.hours import unpack_codes
 from flockear.cages import SIDES, Cage, cage_centres_m, wall_shape
 from flockear.coverage import assign_cages
 from flockear.farm import House
@@ -68,9 +68,8 @@ class Layout:
 
     def decode(self, codes: NDArray[np.uint16], aisles: Cells) -> tuple[Cells, Mask]:
         """The cells of the coded cages that the farm file still has, and which codes those are."""
-        wide = codes.astype(np.intp)
-        column = wide >> COLUMN_SHIFT & COLUMN_MASK
-        return self._known((wide & TIER_MASK) - 1, column - 1, 2 * aisles + (wide >> SIDE_SHIFT))
+        side, column, tier = unpack_codes(codes)
+        return self._known(tier, column, 2 * aisles + side)
 
     def around(self, cells: Cells, *, columns: int, tiers: int) -> Cells:
         """The cages within that many columns and tiers of any of `cells`, on both sides of the aisle."""

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import get_args
 
 import msgspec
 import numpy as np
@@ -19,7 +18,7 @@ from flockear.alerting.times import DateOrder, date_order_shown, parse_time
 from flockear.audio import RATE
 from flockear.cages import Cage
 from flockear.errors import InputError
-from flockear.messages import LAST_SAMPLE, Label, Located, Outcome, Probability
+from flockear.messages import LABELS, LAST_SAMPLE, OUTCOMES, Located, Probability
 from flockear.ndarrays import Doubles
 from flockear.tables import Row, read_table, read_text
 
@@ -28,7 +27,6 @@ OUTAGE_GAPS = 20
 MIN_OUTAGE_S, SURE_OUTAGE_S = HOUR_S, 24 * HOUR_S
 MAX_RECORDING_S = 366 * 24 * HOUR_S
 
-_LABELS, _OUTCOMES = get_args(Label), get_args(Outcome)
 _CANDIDATES = msgspec.json.Decoder(dict[str, Probability])
 
 
@@ -87,8 +85,8 @@ class PastCoughs:
             self._bare_times_s[array_id].append(at_s)
 
         label, outcome = row["label"].lower() or "cough", row["outcome"].lower() or ("placed" if cage else "unclear")
-        if label not in _LABELS or outcome not in _OUTCOMES:
-            name, allowed = ("label", _LABELS) if label not in _LABELS else ("outcome", _OUTCOMES)
+        if label not in LABELS or outcome not in OUTCOMES:
+            name, allowed = ("label", LABELS) if label not in LABELS else ("outcome", OUTCOMES)
             raise InputError(f"{name} is {row[name]!r}; write one of {', '.join(allowed)}")
         if label != "cough":
             return
@@ -108,7 +106,7 @@ class PastCoughs:
                 end_sample=start + 1,
                 cough_probability=1,
                 model="past",
-                outcome=outcome,  # type: ignore[arg-type]
+                outcome=outcome,
                 cage=cage,
                 cage_probability=probability,
                 candidates=candidates,
@@ -119,9 +117,8 @@ class PastCoughs:
         """Its name as the farm file spells it, and its array."""
         aisle_name, _, rest = name.rpartition("/")
         cage = Cage.parse(f"{aisle_name}/{rest.upper()}" if aisle_name else name)
-        aisles = [(house, aisle) for house in self.farm.houses for aisle in house.aisles]
         for spell in str, str.casefold:
-            for house, aisle in aisles:
+            for house, aisle in self.farm.aisles.values():
                 if spell(f"{house.id}/{aisle.id}") == spell(aisle_name) and aisle.arrays:
                     cage, layout = cage._replace(house=house.id, aisle=aisle.id), self._layouts[house.id]
                     cage.index_in(aisle)

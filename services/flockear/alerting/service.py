@@ -26,7 +26,7 @@ GATHER_S = 0.02  # between fetches from Kafka
 PAUSE_PER_CPU_S = 20  # within those limits, evaluation takes a twentieth of a core
 
 
-@click.command("alerting")
+@click.command()
 @farm_option()
 @redis_option
 @setting("--console-url", default="http://127.0.0.1:8080", help="The console as people reach it, for links in alerts.")

@@ -21,20 +21,12 @@ from redis.retry import Retry
 
 from flockear.alerting import keys
 from flockear.alerting.bouts import CAGE_TALLY, Tally
-from flockear.alerting.hours import (
-    HOUR_S,
-    HOUR_SAMPLES,
-    coded_cage,
-    hour_of,
-    moment_of,
-    pack_cough,
-    split_sounds,
-)
+from flockear.alerting.hours import HOUR_S, HOUR_SAMPLES, hour_of, moment_of, pack_cough, split_sounds, unpack_codes
 from flockear.alerting.spike import HouseState, Spike
 from flockear.audio import RATE
-from flockear.cages import Cage
+from flockear.cages import SIDES, Cage
 from flockear.errors import DeploymentError, InputError, OutageError
-from flockear.farm import Farm, Site
+from flockear.farm import Aisle, Farm, House, Site
 from flockear.messages import Fault, Located, Sounds, Span
 
 TIMEOUT_S = 5
@@ -130,6 +122,11 @@ class Store:
             stored = client.hgetall(keys.STATES)
         return {house.decode(): msgspec.msgpack.decode(state, type=HouseState) for house, state in stored.items()}
 
+    def evaluated_s(self) -> float:
+        """The wall time of the last evaluation; 0 if there has been none."""
+        with self.connection() as client:
+            return float(client.get(keys.EVALUATED) or 0)
+
     def open_spikes(self) -> list[Spike]:
         """The oldest first."""
         states = self.states()
@@ -154,6 +151,16 @@ class Store:
             stored = client.hgetall(keys.tallies_key(house, hour))
         return {place.decode(): _TALLY.decode(tally) for place, tally in stored.items()}
 
+    def aisle_tallies(self, house: House, aisle: Aisle, hours: range) -> list[list[Tally]]:
+        """For each hour, those of the aisle's arrays that have one."""
+        if not (places := [keys.place_of(Site(house, aisle, array)) for array in aisle.arrays]):
+            return [[] for _ in hours]
+        with self.connection() as client:
+            reads = client.pipeline(transaction=False)
+            for hour in hours:
+                reads.hmget(keys.tallies_key(house.id, hour), places)
+            return [[_TALLY.decode(tally) for tally in stored if tally] for stored in reads.execute()]
+
     def counts(self, start: datetime, end: datetime, *, by: Literal["hour", "day"] = "hour") -> Iterator[CageCount]:
         """The hours from the one that holds `start` to before `end`, without rejected coughs, by time and then cage.
 
@@ -171,8 +178,12 @@ class Store:
             bouts: dict[str, float] = defaultdict(float)
             for hour, house in itertools.product(within, self.farm.houses):
                 for place, tally in self.tallies(house.id, hour).items():
-                    for code, cage_coughs, cage_bouts in np.frombuffer(tally.cages, CAGE_TALLY).tolist():
-                        cage = str(coded_cage(house.id, place.split("/")[1], code))
+                    cages, aisle = np.frombuffer(tally.cages, CAGE_TALLY), place.split("/")[1]
+                    columns = (
+                        part.tolist() for part in (*unpack_codes(cages["code"]), cages["coughs"], cages["bouts"])
+                    )
+                    for side, column, tier, cage_coughs, cage_bouts in zip(*columns, strict=True):
+                        cage = str(Cage(house.id, aisle, SIDES[side], column + 1, tier + 1))
                         coughs[cage] += cage_coughs
                         bouts[cage] += cage_bouts
             begins = datetime.fromtimestamp(begins_s, self.farm.timezone)

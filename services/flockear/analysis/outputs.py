@@ -23,12 +23,12 @@ class Outputs:
         self.table = CsvRows(csv_path) if csv_path else None
         self.report = None
         if report_path:
-            from flockear.report.page import Report  # its imports are a seventh of start-up
+            from flockear.report.page import Report  # its imports would add a fifth to start-up
 
             self.report = Report(farm)
 
     def add(self, recording: Recording, findings: Findings) -> None:
-        self.summary.add(findings)
+        self.summary.add(recording, findings)
         if self.backtest:
             self.backtest.add(findings.sounds)
             for place in findings.located:

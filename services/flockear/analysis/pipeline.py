@@ -47,7 +47,7 @@ class Pipeline:
     def run(self, recording: Recording) -> Iterator[Findings]:
         """Streams, in constant memory. Raises InputError."""
         for chunk in recording.chunks():
-            sounds, coughs = classify(chunk, self.model)
+            sounds, coughs, _ = classify(chunk, self.model)
             sounds = tag_calls(chunk, sounds, self.behaviors)
             located = [self.locator.locate(cough) for cough in coughs] if self.locator else []
             yield Findings(sounds, coughs, located)

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from flockear.analysis.pipeline import Findings
+from flockear.analysis.pipeline import Findings, Recording
+from flockear.messages import LABELS
 
 TOP_CAGES = 10
 NO_CAGE = {
@@ -21,21 +22,20 @@ class Summary:
         self.outcomes: Counter[str] = Counter()
         self.faults_s: Counter[str] = Counter()
 
-    def add(self, findings: Findings) -> None:
+    def add(self, recording: Recording, findings: Findings) -> None:
         heard = findings.sounds
         self.heard_s += heard.seconds
         self.labels.update(sound.label for sound in heard.sounds)
         self.cages.update(located.cage for located in findings.located if located.cage)
         self.outcomes.update(located.outcome for located in findings.located)
-        for channel, fault in heard.faults.items():
-            self.faults_s[f"Microphone {channel} of {heard.array} was {fault}"] += round(heard.seconds)
+        for mic, fault in heard.faults.items():
+            channel = recording.array.channels[mic] if recording.array else mic
+            self.faults_s[f"Channel {channel} of {heard.array} was {fault}"] += round(heard.seconds)
 
     def lines(self, spikes: Sequence[str] | None) -> Iterator[str]:
         """`spikes` is None where there was no farm."""
         heard = f"{self.heard_s / 60:,.1f} min" if self.heard_s >= 60 else f"{self.heard_s:.1f} s"
-        yield f"Heard {heard}: " + ", ".join(
-            f"{self.labels[label]:,} {label}" for label in ("cough", "normal", "noise")
-        )
+        yield f"Heard {heard}: " + ", ".join(f"{self.labels[label]:,} {label}" for label in LABELS)
         yield from (f"{fault} for {seconds:,} s." for fault, seconds in self.faults_s.items())
         if spikes is None:
             yield "Add --farm to find each cough's cage."

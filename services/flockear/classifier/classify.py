@@ -2,31 +2,22 @@
 
 from typing import NamedTuple
 
-from flockear.audio import RATE
 from flockear.classifier.bundle import COUGH
 from flockear.classifier.detect import find_sounds, healthy_channels
 from flockear.classifier.model import Model
+from flockear.excerpts import cut_sound
 from flockear.messages import Chunk, Cough, Sound, Sounds
 from flockear.ndarrays import Floats
-
-CLIP_BEFORE = RATE // 5  # samples; shows the localizer the background
-CLIP_AFTER = RATE // 10  # samples; lets the sound reach the farthest microphone
 
 
 class Classified(NamedTuple):
     sounds: Sounds
     coughs: list[Cough]
-    embeddings: Floats  # one row for each of `sounds.sounds`
+    embeddings: Floats  # the vector that the model's head judged, for each of `sounds.sounds`
 
 
-def classify(chunk: Chunk, model: Model) -> tuple[Sounds, list[Cough]]:
+def classify(chunk: Chunk, model: Model) -> Classified:
     """The same chunk and model always give the same result. Channels with a fault are not listened to."""
-    sounds, coughs, _ = classify_with_embeddings(chunk, model)
-    return sounds, coughs
-
-
-def classify_with_embeddings(chunk: Chunk, model: Model) -> Classified:
-    """`classify`, with the vector that the model's head judged for each sound."""
     channels = healthy_channels(chunk)
     found = find_sounds(channels, chunk.span)
     embeddings = model.embed(channels, found)
@@ -50,18 +41,9 @@ def classify_with_embeddings(chunk: Chunk, model: Model) -> Classified:
         sounds=sounds,
         faults=chunk.faults,
     )
-    return Classified(heard, [_cough(chunk, sound, model) for sound in sounds if sound.label == "cough"], embeddings)
-
-
-def _cough(chunk: Chunk, sound: Sound, model: Model) -> Cough:
-    first = max(sound.start_sample - CLIP_BEFORE, chunk.pcm_start_sample)
-    return Cough(
-        array=chunk.array,
-        start_sample=sound.start_sample,
-        end_sample=sound.end_sample,
-        pcm=chunk.pcm.cut(first - chunk.pcm_start_sample, sound.end_sample + CLIP_AFTER - chunk.pcm_start_sample),
-        pcm_start_sample=first,
-        faults=chunk.faults,
-        cough_probability=sound.cough_probability,
-        model=model.name,
-    )
+    coughs = [
+        cut_sound(chunk, sound.start_sample, sound.end_sample, probability=sound.cough_probability, model=model.name)
+        for sound in sounds
+        if sound.label == "cough"
+    ]
+    return Classified(heard, coughs, embeddings)

@@ -4,16 +4,15 @@ import random
 
 import numpy as np
 
-from flockear.audio import RATE, Pcm
 from flockear.classifier.bundle import COUGH
 from flockear.classifier.detect import Detection, quiet_moments
 from flockear.classifier.levels import HOP, band_levels
 from flockear.classifier.model import Model
 from flockear.classifier.speech import is_speech_like
+from flockear.excerpts import AFTER, BEFORE, clearest_channel, cut_sound
 from flockear.messages import MAX_CLIP_FRAMES, Chunk, Clip, Sound, Sounds
 from flockear.ndarrays import Floats
 
-BEFORE, AFTER = RATE // 5, RATE // 10  # samples; enough background for another network to measure the sound against
 LONGEST = MAX_CLIP_FRAMES - BEFORE - AFTER
 ANY_SOUND_CHANCE = 0.1  # for each chunk: one sound in 50 s finds the misses that the model has no doubt about
 QUIET_FRAMES = 8  # of a clip; its margins hold no more
@@ -38,17 +37,13 @@ def pick_clips(chunk: Chunk, heard: Sounds, embeddings: Floats, base: Model) -> 
 
 
 def _cut(chunk: Chunk, sound: Sound, embedding: Floats, model: str, network: str) -> Clip:
-    start, end = sound.start_sample - chunk.pcm_start_sample, sound.end_sample - chunk.pcm_start_sample
-    first, samples = max(start - BEFORE, 0), chunk.pcm.integers()
-    rises = np.diff(samples[start:end].astype(np.float32), axis=0)  # the difference discounts rumble
-    loudness = np.einsum("fc,fc->c", rises, rises)
-    loudness[list(chunk.faults)] = -1
+    cut = cut_sound(chunk, sound.start_sample, sound.end_sample)
     return Clip(
         array=chunk.array,
         start_sample=sound.start_sample,
         end_sample=sound.end_sample,
-        pcm=Pcm(1, samples[first : end + AFTER, loudness.argmax()].tobytes(), chunk.pcm.exponent),
-        pcm_start_sample=chunk.pcm_start_sample + first,
+        pcm=cut.pcm.channel(clearest_channel(cut)),
+        pcm_start_sample=cut.pcm_start_sample,
         label=sound.label,
         cough_probability=sound.cough_probability,
         model=model,

@@ -12,6 +12,7 @@ from flockear.errors import InputError
 from flockear.kafka_settings import KafkaSettings
 from flockear.service import Service, log
 from flockear.topics import HEADS
+from flockear.versioned import decode_versioned
 
 VERSION = 1
 TITLE = "adapted"
@@ -65,11 +66,8 @@ class Rollout:
 
     def _obey(self, data: bytes) -> None:
         try:
-            fields = msgspec.msgpack.decode(data, type=dict)
-            if fields.get("version") != VERSION:
-                raise InputError(f"it has version {fields.get('version')} and this release reads {VERSION}; upgrade it")
-            model = adapted(self.base, msgspec.convert(fields, Order).head)
-        except (InputError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            model = adapted(self.base, decode_versioned(data, Order, latest=VERSION, what="head order").head)
+        except InputError as error:
             log.error("an adapted head was refused", reason=str(error), model=self._model.name)
             return
         if model.name != self._model.name:

@@ -6,7 +6,7 @@ import click
 
 from flockear.classifier.behavior.model import load_behavior_model
 from flockear.classifier.behavior.tag import tag_calls
-from flockear.classifier.classify import classify_with_embeddings
+from flockear.classifier.classify import classify
 from flockear.classifier.clips import pick_clips
 from flockear.classifier.model import load_model
 from flockear.classifier.rollout import Rollout
@@ -19,7 +19,7 @@ from flockear.topics import AUDIO, CLIPS, COUGHS, SOUNDS
 from flockear.worker import consume
 
 
-@click.command("classifier")
+@click.command()
 @model_option
 @behavior_model_option
 @kafka_options
@@ -29,7 +29,7 @@ def command(model_path: Path | None, behavior_path: Path | None, kafka: KafkaSet
     rollout, behaviors = Rollout(load_model(model_path)), load_behavior_model(behavior_path)
 
     async def handle(chunk: Chunk) -> Outputs:
-        sounds, coughs, embeddings = classify_with_embeddings(chunk, await rollout.model())
+        sounds, coughs, embeddings = classify(chunk, await rollout.model())
         clips = pick_clips(chunk, sounds, embeddings, rollout.base)
         sounds = tag_calls(chunk, sounds, behaviors)
         return [(SOUNDS, sounds), *((COUGHS, cough) for cough in coughs), *((CLIPS, clip) for clip in clips)]

@@ -7,17 +7,18 @@ import click
 
 from flockear.classifier.model import Model, load_model
 from flockear.classifier.rollout import adapted
+from flockear.cli.guards import require_writable
 from flockear.console import history
 from flockear.console.adapt import MAX_REVIEWS, adapt, lacking
 from flockear.console.export import training_files
-from flockear.console.folder import Folder, data_option
+from flockear.console.folder import DATABASE, Folder, data_option
 from flockear.console.references import simulated_references
 from flockear.console.reviews import labelled_clips
 from flockear.errors import InputError
 from flockear.options import PATH, model_option
 
 
-@click.command("adapt")
+@click.command()
 @data_option
 @model_option
 @click.option("--dry-run", is_flag=True, help="Compare, and change nothing.")
@@ -34,6 +35,7 @@ def command(
     if sum(map(bool, (dry_run, rollback, out, export))) > 1:
         raise InputError("give only one of --dry-run, --rollback, --out and --export")
     folder = Folder(data_path, create=False)
+    require_writable([out], [model_path, folder.path / DATABASE])
     if export:
         _export(folder, export)
         return

@@ -12,12 +12,21 @@ from tqdm import tqdm
 from flockear.analysis.outputs import Outputs
 from flockear.analysis.parallel import MIN_PARALLEL_S, run_all
 from flockear.analysis.pipeline import Pipeline, Recording
+from flockear.cli.guards import require_writable
 from flockear.errors import InputError
 from flockear.farm import Array, Farm
 from flockear.farm_file import load_farm
-from flockear.options import PATH, array_option, behavior_model_option, farm_option, json_option, model_option
+from flockear.options import (
+    PATH,
+    array_option,
+    behavior_model_option,
+    farm_option,
+    json_option,
+    model_option,
+    report_option,
+)
 from flockear.progress import progress_bar
-from flockear.recordings import SUFFIXES, date_recordings, duration_s, find_recordings
+from flockear.recordings import date_recordings, duration_s, find_recordings
 
 
 @click.command()
@@ -28,8 +37,8 @@ from flockear.recordings import SUFFIXES, date_recordings, duration_s, find_reco
 @behavior_model_option
 @json_option
 @click.option("--csv", "csv_path", type=PATH, help="Write one row for each sound to this file.")
-@click.option("--report", "report_path", type=PATH, help="Write a self-contained HTML page to this file.")
-@click.option("--jobs", type=click.IntRange(1), help="Recordings analysed at once.  [default: one for each core]")
+@report_option
+@click.option("--jobs", type=click.IntRange(1), show_default="one for each core", help="Recordings analysed at once.")
 def command(
     paths: tuple[Path, ...],
     farm_path: Path | None,
@@ -48,8 +57,7 @@ def command(
     """
     if array_id and not farm_path:
         raise InputError("--array names an array of the farm file; add --farm")
-    for output in (csv_path, report_path):
-        _check_output(output, farm_path)
+    require_writable([csv_path, report_path], [farm_path, model_path, behavior_path, *paths])
     farm = load_farm(farm_path) if farm_path else None
     pipeline = Pipeline(farm, model_path, behavior_path)
     outputs = Outputs(farm, as_json=as_json, csv_path=csv_path, report_path=report_path)
@@ -79,16 +87,6 @@ def command(
                 fail(error)
     outputs.finish()
     sys.exit(1 if failures else 0)
-
-
-def _check_output(path: Path | None, farm_path: Path | None) -> None:
-    """Fail before the work is done, and never write over an input."""
-    if path is None:
-        return
-    if path.suffix.lower() in SUFFIXES or (farm_path and path.resolve() == farm_path.resolve()):
-        raise InputError(f"{path} is a recording or the farm file; give --csv and --report a file name of their own")
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InputError(f"cannot write {path}; name a file in a folder that exists and is writable")
 
 
 def _by_array(

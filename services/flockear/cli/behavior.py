@@ -1,8 +1,6 @@
 """`flockear behavior`"""
 
 import json
-import os
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -10,8 +8,9 @@ import numpy as np
 
 from flockear.classifier.behavior.model import MAX_CLUSTERS, BehaviorModel, load_behavior_model
 from flockear.classifier.model import load_model
+from flockear.cli.guards import require_training_extra, require_writable
 from flockear.errors import InputError
-from flockear.options import PATH, behavior_model_option, json_option, model_option
+from flockear.options import PATH, behavior_model_option, json_option, model_option, seed_option
 from flockear.pages.render import counted
 from flockear.recordings import find_recordings
 from flockear.trainer.behavior import methods
@@ -25,7 +24,7 @@ SUFFIX = ".behavior"
 paths_argument = click.argument("paths", metavar="AUDIO...", nargs=-1, required=True, type=PATH)
 
 
-@click.group("behavior")
+@click.group()
 def command() -> None:
     """Cluster normal calls into behaviours.
 
@@ -36,11 +35,13 @@ def command() -> None:
 @command.command()
 @paths_argument
 @click.option("--out", type=PATH, default=f"calls{SUFFIX}", help="The bundle to write. Its page goes beside it.")
-@click.option("--clusters", "count", type=click.IntRange(2, MAX_CLUSTERS), help="[default: the clearest of 2 to 8]")
+@click.option(
+    "--clusters", "count", type=click.IntRange(2, MAX_CLUSTERS), show_default="the clearest of 2 to 8", help="How many."
+)
 @click.option("--labelled", is_flag=True, help="Name each cluster by its calls' labels, as `evaluate` reads them.")
 @click.option("--new-encoder", is_flag=True, help="Train the encoder afresh on invented calls. Needs the train extra.")
 @click.option("--replace", is_flag=True, help="Write over --out, and so over the names in it.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
+@seed_option
 @model_option
 def fit(
     paths: tuple[Path, ...],
@@ -53,13 +54,14 @@ def fit(
     model_path: Path | None,
 ) -> None:
     """Cluster a farm's own calls, and write a page on which to hear and name the clusters."""
-    page = out.with_name(out.name + ".html") if out.name else out
-    if out.suffix != SUFFIX or out.is_dir() or not os.access(out.parent, os.W_OK):
-        raise InputError(f"cannot write {out}; name a file that ends in {SUFFIX}, in a folder that is writable")
+    if out.suffix != SUFFIX:
+        raise InputError(f"--out is {out}; name a file that ends in {SUFFIX}")
+    page = out.with_name(out.name + ".html")
+    require_writable([out, page], [model_path, *paths])
     if out.exists() and not replace:
         raise InputError(f"{out} exists, and fitting would lose its names; give another --out, or add --replace")
     if new_encoder:
-        _require_torch("--new-encoder")
+        require_training_extra("--new-encoder")
     labels = read_labels(paths) if labelled else {}
     calls, found = read_calls(list(labels) or find_recordings(paths), load_model(model_path), seed)
     if new_encoder:
@@ -122,7 +124,7 @@ def evaluate(
     A file's label is the name of its folder. AUDIO may also be a CSV table with the columns `file` and `behavior`.
     """
     if refit == "paper":
-        _require_torch("--refit paper")
+        require_training_extra("--refit paper")
     model, labels = load_behavior_model(behavior_path), read_labels(paths)
     calls, _ = read_calls(list(labels), load_model(model_path))
     audio, truth = [call.audio for call in calls], [labels[call.path] for call in calls]
@@ -150,8 +152,3 @@ def evaluate(
 def _list_clusters(model: BehaviorModel) -> None:
     for number, cluster in enumerate(model.clusters, 1):
         click.echo(f"{number:>2}  {cluster.name:<20} {counted(cluster.calls, 'call'):>11}")
-
-
-def _require_torch(flag: str) -> None:
-    if not (find_spec("torch") and find_spec("onnx")):
-        raise InputError(f"{flag} needs PyTorch; install FlockEar with its train extra")

@@ -22,16 +22,16 @@ from flockear.farm_file import load_farm
 from flockear.ingest.listen import listen
 from flockear.ingest.sources import choose_arrays, find_source
 from flockear.kafka_settings import KafkaSettings, kafka_options
-from flockear.options import farm_option, json_option, model_option, redis_option, setting
+from flockear.options import arrays_option, farm_option, json_option, model_option, redis_option, setting, source_option
 from flockear.topics import TOPICS
 
 AT_ONCE = 32  # checks; a live array takes six seconds, nearly all of it waiting
 
 
-@click.command("check")
+@click.command()
 @farm_option()
-@setting("--array", "array_ids", multiple=True, help="An array to test; repeat it for more. Default: all.")
-@setting("--source", help="A file, folder, device or URL in place of the one array's own source.")
+@arrays_option
+@source_option
 @click.option("--servers/--no-servers", default=True, help="Whether to test Kafka, Redis and Prometheus.")
 @model_option
 @redis_option

@@ -16,7 +16,7 @@ from flockear.topics import DEAD, HELD
 SHELVES = [(shelf, service) for shelf in (DEAD, HELD) for service in SERVICES if service != "ingest"]
 
 
-@click.group("dead-letters")
+@click.group()
 def command() -> None:
     """List or replay the messages that services have set aside."""
 

@@ -9,7 +9,7 @@ from flockear.ingest.cards import card_mode, list_cards
 from flockear.options import json_option
 
 
-@click.command("devices")
+@click.command()
 @json_option
 def command(as_json: bool) -> None:
     """List this machine's sound cards, each as the `source` to write in the farm file."""

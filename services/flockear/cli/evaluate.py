@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from flockear.classifier.model import load_model
+from flockear.cli.guards import require_writable
 from flockear.errors import InputError
-from flockear.options import PATH, json_option, model_option
+from flockear.options import PATH, json_option, model_option, plot_option
 from flockear.trainer.corpus import SPLITS, read_corpus
 from flockear.trainer.scores import score
 from flockear.trainer.show import show
@@ -18,7 +19,7 @@ from flockear.trainer.show import show
 @click.option(
     "--split", type=click.Choice([*SPLITS, "all"]), default="test", help="Use all for a model that saw none of DATA."
 )
-@click.option("--plot", type=PATH, default="precision-recall.png", help="Where to write the plot, as PNG.")
+@plot_option
 @json_option
 def command(sources: tuple[Path, ...], model_path: Path | None, split: str, plot: Path, as_json: bool) -> None:
     """Score a cough model on labelled audio.
@@ -26,6 +27,7 @@ def command(sources: tuple[Path, ...], model_path: Path | None, split: str, plot
     DATA is a folder with cough, normal and noise folders in it, a files.csv, or recordings with Audacity or Raven label
     files beside them. It is split by recording, as `flockear train` splits it.
     """
+    require_writable([plot], [model_path, *sources])
     model, recordings = load_model(model_path), read_corpus(sources)
     chosen = [recording for recording in recordings if split in ("all", recording.split)]
     if not chosen:

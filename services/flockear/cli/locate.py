@@ -10,9 +10,10 @@ from tqdm import tqdm
 from flockear.audio import RATE, Block
 from flockear.classifier.detect import detect
 from flockear.errors import InputError
+from flockear.excerpts import cut_sound
 from flockear.farm_file import load_farm
 from flockear.ingest.chunks import cut_chunks
-from flockear.localizer.clips import cut_sound, cut_windows, read_windows
+from flockear.localizer.clips import cut_windows, read_windows
 from flockear.localizer.methods import METHODS, Answer, in_aisle, in_box
 from flockear.localizer.open_space import parse_box, read_mics
 from flockear.messages import Cough
@@ -30,7 +31,9 @@ HEADER = " start_s    end_s      x_m     y_m     z_m  cage"
 @array_option
 @click.option("--mics", "mics_path", type=PATH, help="In place of a farm: a CSV file of channel,x_m,y_m,z_m.")
 @click.option("--box", metavar="X0,X1,Y0,Y1,Z0,Z1", help="With --mics: the space to search, in metres.")
-@click.option("--temperature", type=click.FloatRange(-40, 60), help=f"With --mics: degrees C.  [default: {ROOM_C:g}]")
+@click.option(
+    "--temperature", type=click.FloatRange(-40, 60), show_default=f"{ROOM_C:g}", help="With --mics: degrees C."
+)
 @click.option("--windows", "windows_path", type=PATH, help="A CSV file of start_s,end_s, in place of finding sounds.")
 @click.option("--method", type=click.Choice(METHODS), default="default", help="The paper's are for comparison.")
 @json_option

@@ -10,11 +10,11 @@ import click
 import numpy as np
 
 from flockear.cages import SIDES, aisle_cages, wall_shape
-from flockear.errors import InputError
+from flockear.cli.guards import require_writable
 from flockear.farm import Aisle, Farm, House
 from flockear.farm_file import load_farm
 from flockear.localizer.plan import Coverage, current, suggested, uncovered_columns
-from flockear.options import PATH, farm_option, json_option
+from flockear.options import farm_option, json_option, report_option
 from flockear.pages.render import counted, write_page
 from flockear.pages.wall import cage_wall
 
@@ -50,15 +50,14 @@ class Group(NamedTuple):
 @click.command()
 @farm_option()
 @click.option("--target", type=click.FloatRange(0, 1), default=0.9, help="The mean chance that a suggestion aims for.")
-@click.option("--report", "report_path", type=PATH, help="Write a self-contained HTML page to this file.")
+@report_option
 @json_option
 def command(farm_path: Path, target: float, report_path: Path | None, as_json: bool) -> None:
     """Predict the chance of naming each cage, list the cages not covered, and suggest where to hang arrays.
 
     An aisle may have `arrays: []`, to plan it from nothing.
     """
-    if report_path and report_path.resolve() == farm_path.resolve():
-        raise InputError(f"{report_path} is the farm file; give --report a file name of its own")
+    require_writable([report_path], [farm_path])
     groups = _groups(load_farm(farm_path), target)
     if report_path:
         write_page(report_path, "flockear.localizer", "plan.html", groups=map(_section, groups))
@@ -70,9 +69,8 @@ def command(farm_path: Path, target: float, report_path: Path | None, as_json: b
 
 def _groups(farm: Farm, target: float) -> list[Group]:
     alike = defaultdict(list)
-    for house in farm.houses:
-        for aisle in house.aisles:
-            alike[aisle.cages, aisle.width_m, current(aisle).arrays].append((house, aisle))
+    for house, aisle in farm.aisles.values():
+        alike[aisle.cages, aisle.width_m, current(aisle).arrays].append((house, aisle))
     groups = []
     for aisles in alike.values():
         now, suggestion = current(aisles[0][1]), suggested(aisles[0][1], target)

@@ -13,6 +13,6 @@ SERVICES = {
 }
 
 
-@click.group("serve", cls=LazyGroup, summaries=SERVICES, module="flockear.{}.service")
+@click.group(cls=LazyGroup, summaries=SERVICES, module="flockear.{}.service")
 def command() -> None:
     """Run one service until SIGTERM. Every flag can also be set as a FLOCKEAR_* variable."""

@@ -21,22 +21,24 @@ from flockear.simulator.live import LiveServer
 from flockear.simulator.outputs import FARM, TRUTH, write_live_farm, write_scene
 from flockear.simulator.recorded import RecordedSounds
 from flockear.simulator.scenes import Scene
-from flockear.simulator.settings import Settings
+from flockear.simulator.settings import Settings, require_within
 from flockear.simulator.sounds import Draw, synthesise
 from flockear.trainer.corpus import SPLITS
-
-MINUTES = (0.01, 100_000)  # from less than a second to ten weeks
 
 
 @click.command()
 @click.argument("out", type=PATH, required=False)
 @farm_option(required=False)
-@click.option("--layout", type=click.Choice(list(LAYOUTS)), help="An example farm in place of --farm [default: spread]")
+@click.option("--layout", type=click.Choice(list(LAYOUTS)), show_default="spread", help="An example farm, for --farm.")
 @click.option("--minutes", default=5.0, help="The length of the recordings.")
-@click.option("--sick", multiple=True, metavar="CAGE", help="As h1/a1/L007-3; repeatable [default: one near an array]")
+@click.option(
+    "--sick", multiple=True, metavar="CAGE", show_default="one near an array", help="As h1/a1/L007-3; repeatable."
+)
 @click.option("--healthy", is_flag=True, help="No cage is sick.")
 @click.option("--sick-from", "sick_from_s", default=0.0, metavar="SECONDS", help="When the bouts begin.")
-@click.option("--bout-every", "bout_every_s", default=float(Settings.bout_every_s), metavar="SECONDS", help="Per cage.")
+@click.option(
+    "--bout-every", "bout_every_s", default=float(Settings.bout_every_s), metavar="SECONDS", help="Between bouts."
+)
 @click.option("--sounds-per-s", default=Settings.sounds_per_s, help="From random cages, in each 10 m of aisle.")
 @click.option("--cough-share", default=Settings.cough_share, help="The share of those sounds that are coughs.")
 @click.option("--spaced", is_flag=True, help="Those sounds keep an even pace, and so rarely overlap.")
@@ -50,7 +52,7 @@ MINUTES = (0.01, 100_000)  # from less than a second to ten weeks
 @click.option("--live", is_flag=True, help="Serve each array at http://HOST:PORT/ID.wav until stopped.")
 @click.option("--host", default="127.0.0.1", help="The address to serve on.")
 @click.option("--port", default=9106, type=click.IntRange(0, 65535), help="0 takes a free one.")
-@click.option("--advertise", metavar="NAME", help="The host name for the farm file's URLs [default: --host]")
+@click.option("--advertise", metavar="NAME", show_default="--host", help="The host name in the farm file's URLs.")
 def command(
     out: Path | None,
     farm_path: Path | None,
@@ -75,8 +77,9 @@ def command(
         raise InputError("--healthy and --sick contradict each other; give one")
     if layout and click.get_current_context().get_parameter_source("farm_path") is ParameterSource.COMMANDLINE:
         raise InputError("--layout and --farm each choose a farm; give one")
-    if not MINUTES[0] <= minutes <= MINUTES[1]:
-        raise InputError(f"--minutes is {minutes}; choose from {MINUTES[0]} to {MINUTES[1]}")
+    flags = {option.name: option.opts[0] for option in click.get_current_context().command.params}
+    for name, value in (settings | {"minutes": minutes}).items():
+        require_within(name, value, shown_as=flags[name])
     if out is None and not live:
         raise InputError("name a folder to write into, or add --live")
     farm = load_farm(farm_path) if farm_path and not layout else example_farm(layout or "spread")

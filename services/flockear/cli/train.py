@@ -1,16 +1,15 @@
 """`flockear train`"""
 
-import os
 import re
 from collections import Counter
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 import click
 
+from flockear.cli.guards import require_training_extra, require_writable
 from flockear.errors import InputError
-from flockear.options import PATH, json_option
+from flockear.options import PATH, json_option, plot_option, seed_option
 from flockear.trainer.corpus import SPLITS, read_corpus
 from flockear.trainer.scores import score
 from flockear.trainer.show import show
@@ -19,12 +18,12 @@ from flockear.trainer.show import show
 @click.command()
 @click.argument("sources", metavar="DATA...", type=PATH, nargs=-1, required=True)
 @click.option("--out", type=PATH, required=True, help="The model bundle to write, such as farm.model.")
-@click.option("--title", help="Begins the model's name in every event.  [default: the name of --out]")
+@click.option("--title", show_default="the name of --out", help="Begins the model's name in every event.")
 @click.option("--preset", type=click.Choice(["default", "paper"]), default="default", help="paper is for comparison.")
 @click.option("--examples", type=click.IntRange(128), default=90_000, help="How many to render and train on.")
 @click.option("--epochs", type=click.IntRange(1), default=20, help="With --preset paper: the most to run.")
-@click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="The same seed and data give the same model.")
-@click.option("--plot", type=PATH, default="precision-recall.png", help="Where to write the test split's plot, as PNG.")
+@seed_option
+@plot_option
 @json_option
 def command(
     sources: tuple[Path, ...],
@@ -45,11 +44,8 @@ def command(
     title = title or out.stem
     if not re.fullmatch(r"[\w. -]{1,100}", title):
         raise InputError(f"the title is {title!r}; give --title with at most 100 letters, digits, dots and dashes")
-    for path in out, plot:  # now, and not after minutes of training
-        if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-            raise InputError(f"{path}: cannot be written; name a file in a folder that exists")
-    if not (find_spec("torch") and find_spec("onnx")):
-        raise InputError("training needs PyTorch and ONNX; install flockear with its extra, as in flockear[train]")
+    require_writable([out, plot], sources)
+    require_training_extra("training")
     recordings = read_corpus(sources)
     counts = Counter(recording.split for recording in recordings)
     click.echo("Recordings: " + ", ".join(f"{counts[split]} {split}" for split in SPLITS), err=True)

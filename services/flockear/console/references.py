@@ -6,7 +6,7 @@ import numpy as np
 
 from flockear.audio import RATE
 from flockear.classifier.bundle import CLASSES
-from flockear.classifier.classify import classify_with_embeddings
+from flockear.classifier.classify import classify
 from flockear.classifier.model import Model
 from flockear.ingest.chunks import cut_chunks
 from flockear.ndarrays import Floats, Indices, Mask
@@ -37,7 +37,7 @@ def simulated_references(model: Model) -> Labelled:
         events = list(scene.events(SECONDS))
         starts_s = np.array([event.start_s for event in events])
         for chunk in cut_chunks(scene.blocks(seconds=SECONDS), array="reference"):
-            heard, _, rows = classify_with_embeddings(chunk, model)
+            heard, _, rows = classify(chunk, model)
             for sound, row in zip(heard.sounds, rows, strict=True):
                 apart_s = np.abs(starts_s - sound.start_sample / RATE)
                 if apart_s.min() < ONSET_S:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from flockear.alerting.keys import RAW_TTL_S
 from flockear.alerting.store import Store
@@ -14,11 +14,10 @@ from flockear.audio import RATE
 from flockear.console.folder import Folder
 from flockear.console.sounds import read_clip
 from flockear.errors import InputError
-from flockear.messages import Clip, Label, Located
+from flockear.messages import LABELS, Clip, Label, Located
 
 # A `dismissed` cough was rejected unheard, with the rest of its spike. It and `unsure` teach the model nothing.
 Verdict = Label | Literal["unsure", "dismissed"]
-LABELS: tuple[Label, ...] = get_args(Label)
 REJECTIONS = ("normal", "noise", "dismissed")
 
 _telling = threading.Lock()  # or an older verdict could reach Redis after a newer one

@@ -44,7 +44,7 @@ GATHER_S = 0.25  # between fetches from Kafka; no alert waits on the console
 TOLD_AT_ONCE = 500  # verdicts
 
 
-@click.command("console")
+@click.command()
 @farm_option()
 @redis_option
 @model_option

@@ -24,7 +24,7 @@ from flockear.ingest.streams import read_stream
 from flockear.ingest.takes import Takes
 from flockear.kafka_settings import KafkaSettings, kafka_options
 from flockear.messages import Chunk
-from flockear.options import PATH, farm_option, setting
+from flockear.options import PATH, arrays_option, farm_option, setting, source_option
 from flockear.service import Service, log, service_options
 from flockear.topics import MIB
 
@@ -35,11 +35,11 @@ CARD_STUCK_S = 30  # longer than the wait between attempts
 SPARE_THREADS = 4  # for the spools and name look-ups
 
 
-@click.command("ingest")
+@click.command()
 @farm_option()
-@setting("--array", "array_ids", multiple=True, help="An array to listen to; repeat it for more. Default: all.")
-@setting("--source", help="A file, folder, device, URL or - in place of the one array's own source.")
-@setting("--start", help="When files or standard input began: an ISO 8601 time, or `now`. Default: their own time.")
+@arrays_option
+@source_option
+@setting("--start", show_default="their own", help="When files or standard input began: an ISO 8601 time, or `now`.")
 @setting("--realtime", is_flag=True, help="Send files at the speed at which they were recorded.")
 @setting("--stay", is_flag=True, help="Keep running once files or standard input have been sent.")
 @setting("--spool", "spool_path", type=PATH, default=SPOOL, help="Where live audio waits while Kafka is away.")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from flockear.audio import RATE, Block, Pcm
+from flockear.excerpts import AFTER, BEFORE, cut_sound
 from flockear.localizer.correlate import MAX_SOUND
 from flockear.messages import Chunk, Cough
 from flockear.tables import Row, read_table
 
-BEFORE, AFTER = RATE // 5, RATE // 10  # samples: the background, and the sound's way to the farthest microphone
 LATEST_S = 1e9  # no recording lasts thirty years
 
 
@@ -47,19 +47,3 @@ def cut_windows(blocks: Iterable[Block], windows: list[Window], array: str) -> I
         pcm = Pcm.from_audio(held[first - held_from : end + AFTER - held_from])
         whole = Chunk(array=array, start_sample=first, end_sample=first + pcm.frames, pcm=pcm, pcm_start_sample=first)
         yield window, cut_sound(whole, window.start, end)
-
-
-def cut_sound(chunk: Chunk, start_sample: int, end_sample: int) -> Cough:
-    """A sound of any class, dressed as a cough."""
-    origin = chunk.pcm_start_sample
-    first = max(start_sample - BEFORE, origin)
-    return Cough(
-        array=chunk.array,
-        start_sample=start_sample,
-        end_sample=min(end_sample, origin + chunk.pcm.frames),
-        pcm=chunk.pcm.cut(first - origin, end_sample + AFTER - origin),
-        pcm_start_sample=first,
-        faults=chunk.faults,
-        cough_probability=0,
-        model="none",
-    )

@@ -15,7 +15,7 @@ from flockear.topics import COUGHS, LOCATED
 from flockear.worker import consume
 
 
-@click.command("localizer")
+@click.command()
 @farm_option()
 @kafka_options
 @service_options("localizer", port=9103)

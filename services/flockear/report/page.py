@@ -91,11 +91,8 @@ class Report(Tally):
         return {"house": house.id, "aisle": aisle.id, "coughs": counts.sum(), "drawing": drawing}
 
     def _along_m(self, cage: Cage) -> float | None:
-        for house in self.farm.houses if self.farm else ():
-            for aisle in house.aisles:
-                if cage[:2] == (house.id, aisle.id):
-                    return (cage.column - 0.5) * aisle.cages.width_m
-        return None
+        found = self.farm.aisles.get((cage.house, cage.aisle)) if self.farm else None
+        return cage.along_m(found[1]) if found else None
 
     def _played(self, ranked: list[str], spiking: Collection[str]) -> list[dict[str, Any]]:
         kept = [name for name in ranked if name in self.samples.clips][:MAX_PLAYED_CAGES]

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from flockear.audio import RATE, Pcm
+from flockear.excerpts import clearest_channel
 from flockear.messages import Cough
-from flockear.pages.clips import clearest_channel
 
 MAX_FRAMES = 3 * RATE // 2  # of a clip: a long cough and the background before it
 PER_CAGE, UNPLACED = 8, 24  # clips that are kept
@@ -26,7 +26,7 @@ class Clip(NamedTuple):
     def of(cls, file: str, cough: Cough, cage_probability: float | None) -> "Clip":
         lot = hashlib.blake2s(ascii((file, cough.id)).encode(), digest_size=8).digest()
         first = max(cough.span.start - MAX_FRAMES // 4, 0)
-        pcm = Pcm.from_audio(clearest_channel(cough)[first : first + MAX_FRAMES])
+        pcm = cough.pcm.cut(first, first + MAX_FRAMES).channel(clearest_channel(cough))
         return cls(lot, cough.start_sample, file, cough.array, cough.cough_probability, cage_probability, pcm)
 
 

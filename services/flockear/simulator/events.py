@@ -13,7 +13,7 @@ import numpy as np
 
 from flockear.cages import Cage, aisle_cages, cage_centres_m, cage_size_m
 from flockear.farm import Aisle, House
-from flockear.messages import Label
+from flockear.messages import LABELS, Label
 from flockear.ndarrays import Doubles
 from flockear.simulator.settings import Settings
 
@@ -25,7 +25,6 @@ ROAM = 0.4  # of a cage's size, each way from its centre: where a hen's head can
 COUGHS_IN_BOUT = (2, 4)
 COUGH_GAP_S = (0.6, 1.0)  # within a bout
 HEAD_SHAKE_M = 0.02  # between the coughs of a bout
-LABELS: tuple[Label, ...] = ("cough", "normal", "noise")
 
 
 class Event(NamedTuple):

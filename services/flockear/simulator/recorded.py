@@ -8,9 +8,8 @@ from scipy import ndimage, signal
 
 from flockear.audio import RATE, Audio, as_audio
 from flockear.errors import InputError
-from flockear.messages import Label
+from flockear.messages import LABELS, Label
 from flockear.recordings import read_blocks
-from flockear.simulator.events import LABELS
 from flockear.simulator.sounds import Curve, at_unit_level, shaped, synthesise
 from flockear.trainer.corpus import read_corpus
 

@@ -26,9 +26,7 @@ class Scene:
 
     def __init__(self, farm: Farm, settings: Settings, draw: Draw = synthesise) -> None:
         self.farm, self.settings, self.draw = farm, settings, draw
-        self.flocks = {
-            (house.id, aisle.id): Flock(house, aisle, settings) for house in farm.houses for aisle in house.aisles
-        }
+        self.flocks = {ids: Flock(house, aisle, settings) for ids, (house, aisle) in farm.aisles.items()}
         for cage in settings.sick:
             if (cage.house, cage.aisle) not in self.flocks:
                 raise InputError(f"there is no cage {cage}: the farm has no aisle {cage.house}/{cage.aisle}")

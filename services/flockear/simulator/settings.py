@@ -6,6 +6,7 @@ from flockear.cages import Cage
 from flockear.errors import InputError
 
 LIMITS = {
+    "minutes": (0.01, 100_000),  # of a recording; from less than a second to ten weeks
     "seed": (0, 2**63),
     "sounds_per_s": (0, 50),
     "cough_share": (0, 1),
@@ -33,6 +34,10 @@ class Settings:
     mic_error_m: float = 0  # each microphone hangs up to this far, on each axis, from where the farm file says
 
     def __post_init__(self) -> None:
-        for name, (low, high) in LIMITS.items():
-            if not low <= getattr(self, name) <= high:
-                raise InputError(f"{name} is {getattr(self, name)}; choose from {low:g} to {high:g}")
+        for name, value in vars(self).items():
+            require_within(name, value, shown_as=name)
+
+
+def require_within(name: str, value: float, *, shown_as: str) -> None:
+    if name in LIMITS and not LIMITS[name][0] <= value <= LIMITS[name][1]:
+        raise InputError(f"{shown_as} is {value}; choose from {LIMITS[name][0]:g} to {LIMITS[name][1]:g}")

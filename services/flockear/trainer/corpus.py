@@ -59,13 +59,10 @@ def read_corpus(sources: Sequence[Path]) -> list[Recording]:
 
 def _listed(table: Path) -> Iterator[Recording]:
     for row in read_table(table, ["file", "label"]):
-        listed = PureWindowsPath(row["file"]).as_posix()
-        path = table.parent / listed
-        if not path.is_file():
-            raise row.error(f"there is no file {path}; give its path from the table's folder")
+        path = row.file("file")
         if row["split"] and row["split"].lower() not in SPLIT_NAMES:
             raise row.error(f"split is {row['split']!r}; write train, val or test, or leave it empty")
-        group = row["recording"] or listed
+        group = row["recording"] or PureWindowsPath(row["file"]).as_posix()
         yield Recording(path, group, label_in(row, "label"), split=SPLIT_NAMES.get(row["split"].lower(), ""))
 
 

@@ -1,6 +1,5 @@
 """The sounds that training draws on, each with a little of the audio around it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from flockear.simulator.sounds import BAND_HZ
 from flockear.spectra import TINY, band_power, frame, hann
 from flockear.trainer.corpus import Recording
 from flockear.trainer.events import Event, read_events, window
+from flockear.trainer.reservoir import Reservoir
 
 BEFORE = 6 * RATE // 10  # samples kept before a sound, to show its floor
 LONGEST = 7 * RATE // 10  # samples kept of a sound; more than the network hears
@@ -53,19 +53,13 @@ class Take(NamedTuple):
 
 
 def read_takes(recordings: Sequence[Recording], rng: Generator) -> list[Take]:
-    kept: dict[Label, list[Take]] = {label: [] for label in CLASSES}
-    seen: Counter[Label] = Counter()
+    samples = {label: Reservoir[Take](MAX_TAKES, rng) for label in CLASSES}
     with progress_bar("Reading", len(recordings)) as progress:
         for recording in recordings:
             for event in (event for stretch in read_events(recording) for event in stretch.events):
-                takes = kept[event.label]
-                seen[event.label] += 1
-                if len(takes) < MAX_TAKES:
-                    takes.append(_take(event, recording.group))
-                elif (slot := rng.integers(seen[event.label])) < MAX_TAKES:
-                    takes[slot] = _take(event, recording.group)
+                samples[event.label].offer(_take(event, recording.group))
             progress.update()
-    return [take for takes in kept.values() for take in takes]
+    return [take for sample in samples.values() for take in sample.kept]
 
 
 def _take(event: Event, group: str) -> Take:

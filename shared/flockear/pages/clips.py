@@ -9,7 +9,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from flockear.audio import FULL_SCALE, RATE, Audio
-from flockear.messages import Excerpt
 
 WINDOW = 160  # frames; 10 ms shows the separate beats of a rattle
 FFT_SIZE = 512
@@ -19,14 +18,6 @@ WIDTH_PX = 320
 COLOURS = [(12, 10, 32), (66, 18, 104), (148, 40, 104), (222, 82, 58), (250, 166, 28), (252, 250, 190)]
 PEAK = 0.5  # of full scale: clear on a phone's speaker, and no shock in headphones
 FADE = RATE // 100  # frames at each end, so that playback does not click
-
-
-def clearest_channel(excerpt: Excerpt) -> Audio:
-    """All the audio of the healthy microphone that the span is loudest on."""
-    audio = excerpt.pcm.audio()
-    loudness = np.square(np.diff(audio[excerpt.span], axis=0)).sum(axis=0)  # the difference discounts rumble
-    best = max(range(len(loudness)), key=lambda channel: (channel not in excerpt.faults, loudness[channel]))
-    return audio[:, best].copy()
 
 
 def spectrogram_png(clip: Audio, top_hz: int = TOP_HZ) -> bytes:

@@ -8,6 +8,7 @@ import numpy as np
 from flockear.audio import RATE
 from flockear.classifier.behavior.features import LONGEST, MARGIN
 from flockear.classifier.detect import find_sounds
+from flockear.excerpts import loudness
 from flockear.messages import Chunk, Sounds
 from flockear.ndarrays import Floats
 
@@ -44,9 +45,8 @@ def find_calls(chunk: Chunk, sounds: Sounds) -> list[Call]:
     pcm, span, offset = chunk.pcm.integers(), chunk.span, chunk.pcm_start_sample
 
     def measured(start: int, end: int, syllables: list[int]) -> _Run:
-        opening = pcm[start : min(end, start + OPENING)].astype(np.float32)
-        change = opening[1:] - opening[:-1]  # discounts rumble
-        return _Run(start, end, 10 * np.log10(np.diagonal(change.T @ change)[healthy] + 1), syllables)
+        energies = loudness(chunk, start, min(end, start + OPENING))[healthy]
+        return _Run(start, end, 10 * np.log10(energies + 1), syllables)
 
     def in_margin(channel: int, first: int, last: int) -> list[_Run]:
         """Another chunk labels these sounds, so they are taken on their place and timing alone."""

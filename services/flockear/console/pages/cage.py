@@ -11,7 +11,7 @@ from flockear.cages import Cage
 from flockear.console import reviews, sounds, visits
 from flockear.console.context import current
 from flockear.console.login import next_page
-from flockear.console.pages.counts import aisle_day, find_aisle
+from flockear.console.pages.counts import aisle_day
 from flockear.console.pages.review import number_in, tell_soon
 from flockear.errors import InputError, OutageError
 from flockear.farm import Aisle, House
@@ -36,7 +36,7 @@ def show(name: str) -> str:
     return render_template(
         "cage.html",
         cage=cage,
-        along_m=(cage.column - 0.5) * aisle.cages.width_m,
+        along_m=cage.along_m(aisle),
         spike=spike,
         place=visits.place_of(spike) if spike else str(cage),
         day=day,
@@ -68,7 +68,7 @@ def restore(name: str) -> ResponseReturnValue:
 def _find(name: str) -> tuple[Cage, House, Aisle]:
     try:
         cage = Cage.parse(name)
-        house, aisle = find_aisle(current().farm, cage.house, cage.aisle) or abort(404, "The farm has no such aisle.")
+        house, aisle = current().farm.aisles.get((cage.house, cage.aisle)) or abort(404, "The farm has no such aisle.")
         cage.index_in(aisle)
     except InputError as error:
         abort(404, str(error))

@@ -4,18 +4,16 @@ import time
 from collections.abc import Collection
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from flask import url_for
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from flockear.alerting import keys
-from flockear.alerting.bouts import CAGE_TALLY, Tally
-from flockear.alerting.hours import COLUMN_MASK, COLUMN_SHIFT, HOUR_S, SIDE_SHIFT, TIER_MASK
+from flockear.alerting.bouts import CAGE_TALLY
+from flockear.alerting.hours import HOUR_S, unpack_codes
 from flockear.alerting.store import Store
 from flockear.cages import Cage, wall_shape
-from flockear.farm import Aisle, Farm, House, Site
+from flockear.farm import Aisle, House
 from flockear.ndarrays import Mask
 from flockear.pages.wall import cage_wall
 
@@ -55,31 +53,15 @@ class AisleDay(NamedTuple):
         )
 
 
-def find_aisle(farm: Farm, house_id: str, aisle_id: str | None) -> tuple[House, Aisle] | None:
-    houses = (house for house in farm.houses if house.id == house_id)
-    return next(((house, aisle) for house in houses for aisle in house.aisles if aisle.id == aisle_id), None)
-
-
 def aisle_day(store: Store, house: House, aisle: Aisle) -> AisleDay:
     """Up to the last hour that was heard in the house, which for a recording need not be today. Raises OutageError."""
     state = store.states().get(house.id)
     first = (state.last_hour if state and state.last_hour >= 0 else int(time.time()) // HOUR_S) - HOURS + 1
     day = AisleDay(house, aisle, first, np.zeros((HOURS, *wall_shape(aisle)), int), np.zeros(HOURS, bool))
-    places = [keys.place_of(Site(house, aisle, array)) for array in aisle.arrays]
-    with store.connection() as client:
-        reads = client.pipeline(transaction=False)
-        for hour in range(HOURS if places else 0):
-            reads.hmget(keys.tallies_key(house.id, first + hour), places)
-        answers = reads.execute()
-    for hour, stored in enumerate(answers):
-        tallies = [msgspec.msgpack.decode(tally, type=Tally) for tally in stored if tally]
+    for hour, tallies in enumerate(store.aisle_tallies(house, aisle, range(first, first + HOURS))):
         day.heard[hour] = any(tally.heard_s for tally in tallies)
         cages = np.frombuffer(b"".join(tally.cages for tally in tallies), CAGE_TALLY)
-        side, column, tier = (
-            cages["code"] >> SIDE_SHIFT,
-            cages["code"] >> COLUMN_SHIFT & COLUMN_MASK,
-            cages["code"] & TIER_MASK,
-        )
-        known = (column <= aisle.cages.columns) & (tier <= aisle.cages.tiers)
-        np.add.at(day.coughs[hour], (side[known], column[known] - 1, tier[known] - 1), cages["coughs"][known])
+        side, column, tier = unpack_codes(cages["code"])
+        known = (column < aisle.cages.columns) & (tier < aisle.cages.tiers)
+        np.add.at(day.coughs[hour], (side[known], column[known], tier[known]), cages["coughs"][known])
     return day

@@ -47,9 +47,9 @@ def model() -> str:
 def adapt() -> ResponseReturnValue:
     """In a process of its own, which leaves the pages quick and takes the simulator's memory with it."""
     console = current()
-    flags = ["--console-data", str(console.folder.path)] + ["--model", str(console.model_path)] * bool(
-        console.model_path
-    )
+    flags = ["--console-data", str(console.folder.path)]
+    if console.model_path:
+        flags += ["--model", str(console.model_path)]
     command = [sys.executable, "-P", "-c", "from flockear.cli.main import main; main()", "adapt", *flags]
     if not _adapting.acquire(blocking=False):
         abort(409, "The model is being adapted already. Reload this page in a moment.")

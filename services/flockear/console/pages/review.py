@@ -15,9 +15,10 @@ from flockear.console.login import next_page
 from flockear.console.queue import next_sound
 from flockear.console.sounds import find_sound, read_clip
 from flockear.errors import OutageError
+from flockear.messages import LABELS
 from flockear.pages.clips import spectrogram_png, wav_bytes
 
-ANSWERS: dict[str, reviews.Verdict | None] = {"": None, "unsure": "unsure"} | {name: name for name in reviews.LABELS}
+ANSWERS: dict[str, reviews.Verdict | None] = {"": None, "unsure": "unsure"} | {name: name for name in LABELS}
 TOLD_AT_ONCE = 50  # verdicts; the service tells the rest within seconds
 GONE = "That sound is no longer stored."
 

@@ -8,13 +8,12 @@ from datetime import datetime
 from flask import Blueprint, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
-from flockear.alerting import keys
 from flockear.alerting.spike import Spike
 from flockear.cages import Cage, wall_shape
 from flockear.console import visits
 from flockear.console.context import NUMBER, current
 from flockear.console.login import next_page
-from flockear.console.pages.counts import aisle_day, find_aisle
+from flockear.console.pages.counts import aisle_day
 from flockear.console.pages.microphones import array_reports
 from flockear.console.sounds import Row
 from flockear.farm import Farm
@@ -30,14 +29,13 @@ pages = Blueprint("walk", __name__)
 def home() -> str:
     console = current()
     spikes = console.store.open_spikes()
-    with console.store.connection() as client:
-        stalled = time.time() - float(client.get(keys.EVALUATED) or 0) > STALLED_S
+    stalled = time.time() - console.store.evaluated_s() > STALLED_S
     listed = _listed(spikes)
-    aisles = [(house.id, aisle.id) for house in console.farm.houses for aisle in house.aisles]
+    aisles = console.farm.aisles
     drawn = list(dict.fromkeys((spike.house, spike.aisle) for spike, _ in listed if spike.aisle))
     if not drawn and len(aisles) <= MAX_WALLS:
         drawn = list(aisles)
-    found = list(filter(None, (find_aisle(console.farm, *ids) for ids in drawn[:MAX_WALLS])))
+    found = [aisles[ids] for ids in drawn[:MAX_WALLS] if ids in aisles]
     if sum(math.prod(wall_shape(aisle)) for _, aisle in found) > MAX_DRAWN:
         del found[1:]
     return render_template(
@@ -57,7 +55,7 @@ def home() -> str:
 @pages.get("/aisles/<house_id>/<aisle_id>")
 def aisle(house_id: str, aisle_id: str) -> str:
     console = current()
-    found = find_aisle(console.farm, house_id, aisle_id) or abort(404, "The farm file has no such aisle.")
+    found = console.farm.aisles.get((house_id, aisle_id)) or abort(404, "The farm file has no such aisle.")
     spikes = [spike for spike in console.store.open_spikes() if (spike.house, spike.aisle) == (house_id, aisle_id)]
     day = aisle_day(console.store, *found)
     return render_template("aisle.html", day=day, spikes=_listed(spikes), marks=_cages(spikes))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from flockear.ndarrays import Floats
 from flockear.progress import progress_bar
 from flockear.recordings import BLOCK_S, duration_s, find_recordings, read_blocks
 from flockear.tables import read_table
+from flockear.trainer.reservoir import Reservoir
 
 CLIP_S = 6  # a file that is shorter than this is one call
 MAX_CALLS = 4000  # kept, drawn evenly from all that there are; 40 of a behaviour that is one call in a hundred
@@ -31,22 +32,16 @@ class Heard(NamedTuple):
 
 def read_calls(files: Sequence[Path], model: Model, seed: int = 0) -> tuple[list[Heard], int]:
     """At most MAX_CALLS calls, and how many there were. `model` finds the normal sounds. Raises InputError."""
-    rng = np.random.default_rng(seed)
-    kept: list[Heard] = []
-    count = 0
+    calls = Reservoir[Heard](MAX_CALLS, np.random.default_rng(seed))
     lengths_s = [duration_s(path) or 0 for path in files]
     with progress_bar("Listening", sum(lengths_s)) as progress:
         for path, length_s in zip(files, lengths_s, strict=True):
             before_s = progress.n
             for call in _calls_in(path, model):
-                count += 1
-                if len(kept) < MAX_CALLS:
-                    kept.append(call)
-                elif (slot := rng.integers(count)) < MAX_CALLS:
-                    kept[slot] = call
+                calls.offer(call)
                 progress.update(before_s + min(call.start_s, length_s) - progress.n)
             progress.update(before_s + length_s - progress.n)
-    return kept, count
+    return calls.kept, calls.offered
 
 
 def _calls_in(path: Path, model: Model) -> Iterator[Heard]:
@@ -87,9 +82,7 @@ def read_labels(sources: Sequence[Path]) -> dict[Path, str]:
 
 def _listed(table: Path) -> Iterator[tuple[Path, str]]:
     for row in read_table(table, ["file"]):
-        path = table.parent / PureWindowsPath(row["file"]).as_posix()
-        if not path.is_file():
-            raise row.error(f"there is no file {path}; give its path from the table's folder")
+        path = row.file("file")
         if not (label := row["behavior"] or row["behaviour"]):
             raise row.error("the file has no label; write one in a column named behavior")
         yield path, label
