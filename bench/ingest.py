@@ -10,9 +10,9 @@ from pathlib import Path
 
 import click
 import numpy as np
-import psutil
 import soundfile
 
+from bench.commands import usage
 from deploy.local.processes import LOOPBACK, FlockEarService, free_port, http_get, wait_for
 from deploy.local.servers import Kafka
 from flockear.audio import RATE
@@ -49,13 +49,6 @@ def total(service: FlockEarService, metric: str) -> float:
     return sum(float(line.split()[-1]) for line in lines if line.startswith(f"flockear_ingest_{metric}_seconds_total"))
 
 
-def cost(service: FlockEarService) -> tuple[float, float]:
-    """CPU-seconds so far, and megabytes now."""
-    assert service.child is not None
-    process = psutil.Process(service.child.pid)
-    return sum(process.cpu_times()[:2]), process.memory_info().rss / 1e6
-
-
 async def serve(port: int, header: bytes, packet: bytes) -> None:
     async def stream(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         due_s = time.monotonic()
@@ -90,7 +83,7 @@ def main(arrays: int, seconds: int) -> None:
         farm = write_farm(folder / "hour.yaml", ["hour.wav"])
         with FlockEarService("ingest", folder, env, "--farm", farm, "--stay", "--kafka-audio-mib", "2048") as service:
             wait_for(lambda: "all sent" in service.log.read_text(), "the hour to be sent")
-            click.echo("An hour sent to Kafka, start-up included: {:.1f} CPU-s, {:.0f} MB".format(*cost(service)))
+            click.echo("An hour sent to Kafka, start-up included: {:.1f} CPU-s, {:.0f} MB".format(*usage([service])))
 
         with (folder / "hour.wav").open("rb") as hour:
             stream = serve(port := free_port(), hour.read(44), minute[: int(PACKET_S * RATE)].tobytes())
@@ -99,9 +92,9 @@ def main(arrays: int, seconds: int) -> None:
         with FlockEarService("ingest", folder, env, "--farm", farm) as service:
             service.wait()
             time.sleep(WARM_UP_S)
-            before_s, heard_s = cost(service)[0], total(service, "audio")
+            before_s, heard_s = usage([service])[0], total(service, "audio")
             time.sleep(seconds)
-            after_s, megabytes = cost(service)
+            after_s, megabytes, _ = usage([service])
             click.echo(
                 f"{arrays} live arrays: {(after_s - before_s) / seconds:.1%} of a core, {megabytes:.0f} MB; "
                 f"{total(service, 'audio') - heard_s:.0f} s heard, {total(service, 'gap'):.1f} s of gaps"

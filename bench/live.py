@@ -10,9 +10,9 @@ from pathlib import Path
 
 import click
 import numpy as np
-import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
+from bench.commands import usage
 from bench.farms import aisles_like_example, write_farm
 from bench.offsets import backlog
 from bench.scenes import USUAL, simulated
@@ -52,13 +52,6 @@ def scrape(replicas: Sequence[Process], name: str, by: str, **labels: str) -> di
                 if labels.items() <= sample.labels.items():
                     totals[sample.labels[by]] += sample.value
     return totals
-
-
-def usage(processes: Sequence[Process]) -> tuple[float, float, float]:
-    """CPU-seconds of them all, and the largest's megabytes: resident, and without the files that it maps."""
-    running = [psutil.Process(process.child.pid) for process in processes if process.child]
-    memory = max((each.memory_info() for each in running), key=lambda memory: memory.rss)
-    return sum(sum(each.cpu_times()[:2]) for each in running), memory.rss / 1e6, (memory.rss - memory.shared) / 1e6
 
 
 @click.command(help=__doc__)

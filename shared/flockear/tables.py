@@ -70,7 +70,7 @@ def read_table(path: Path, columns: Sequence[str]) -> Iterator[Row]:
 
     Header names are matched in lower case, with `_` for spaces. Titles above the header and empty rows are skipped.
     """
-    text = io.StringIO(read_text(path), newline=None)
+    text = io.TextIOWrapper(io.BytesIO(read_text(path).encode()), "utf-8")  # StringIO takes four bytes a character
     try:
         for line, candidate in enumerate(itertools.islice(text, MAX_TITLE_LINES), 1):
             for delimiter in ",;\t":
@@ -86,7 +86,7 @@ def read_table(path: Path, columns: Sequence[str]) -> Iterator[Row]:
     raise InputError(f"{path}: no header line with the columns {', '.join(columns)}; add one")
 
 
-def _rows(path: Path, text: io.StringIO, delimiter: str, header: list[str], header_line: int) -> Iterator[Row]:
+def _rows(path: Path, text: Iterator[str], delimiter: str, header: list[str], header_line: int) -> Iterator[Row]:
     reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
     for raw in reader:
         cells = [cell.strip() for cell in raw]

@@ -46,11 +46,10 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.summaries:
             return None
-        # What is imported lives to the end, and looking through it for garbage is a fifth of start-up.
-        gc.disable()
         command: click.Command = import_module(self.module.format(cmd_name.replace("-", "_"))).command
-        gc.freeze()
-        gc.enable()
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -77,3 +76,9 @@ class LazyGroup(click.Group):
 @click.version_option(package_name="flockear")
 def main() -> None:
     """FlockEar hears laying hens cough and names the cage."""
+
+
+def run() -> None:
+    """The program. What its command imports lives to the end, so no garbage is sought until that is done."""
+    gc.disable()
+    main()
