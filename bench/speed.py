@@ -21,7 +21,9 @@ def main(minutes: float) -> None:
     for load in (USUAL, QUIET, LOUD):
         for layout in LAYOUTS:
             folder = simulated(layout, load, minutes)
-            cost = timed("analyze", folder / "h1-a1.wav", "--farm", folder / "farm.yaml", "--json")
+            # The first run also fetches the file from the disk, which the baseline is then spared.
+            runs = [timed("analyze", folder / "h1-a1.wav", "--farm", folder / "farm.yaml", "--json") for _ in range(3)]
+            cost = sorted(runs, key=lambda run: run.cpu_s)[1]
             sounds = [json.loads(line) for line in cost.output.splitlines()]
             coughs = {sound["start_s"] for sound in sounds if sound["label"] == "cough"}
             with threadpool_limits(1):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flockear.audio import RATE
-from flockear.ndarrays import Floats, Spectra
+from flockear.ndarrays import Doubles, Floats, Spectra
 
 TINY = 1e-20  # keeps the logarithm of digital silence finite; 200 dB below full scale
 
@@ -49,11 +49,10 @@ def cosines(bands: int, count: int) -> Floats:
     return rows
 
 
-def spectra_of(frames: Floats, window: Floats, size: int | None = None) -> Spectra:
-    """(..., bins) from (..., samples), padded to `size` if that is given."""
-    size = size or len(window)
+def spectra_of(frames: Floats, window: Floats) -> Spectra:
+    """(..., bins) from (..., size)."""
     # numpy keeps to single precision, which is several times as fast, only in a transform that it scales.
-    spectra: Spectra = np.fft.rfft(frames * (window * size), size, norm="forward")  # type: ignore[assignment]
+    spectra: Spectra = np.fft.rfft(frames * (window * len(window)), norm="forward")  # type: ignore[assignment]
     return spectra
 
 
@@ -67,3 +66,20 @@ def band_power(frames: Floats, window: Floats, filters: Floats) -> Floats:
     """(..., bands) from (..., size)."""
     bands: Floats = power_of(spectra_of(frames, window)) @ filters
     return bands
+
+
+def probes(window: Floats, hz: Doubles) -> Floats:
+    """(size, 2 * frequencies): the window times each frequency's cosine, and then times each one's sine."""
+    phases = 2 * np.pi * np.outer(np.arange(len(window)) / RATE, hz)
+    return np.asarray(window[:, None] * np.hstack([np.cos(phases), np.sin(phases)]), np.float32)
+
+
+def probe_power(frames: Floats, probes: Floats, pooling: Floats) -> Floats:
+    """`band_power` for a few dozen frequencies, which cost less as one product than as a transform.
+
+    `pooling` is (2 * frequencies, bands).
+    """
+    parts = frames @ probes
+    parts *= parts
+    power: Floats = parts @ pooling
+    return power

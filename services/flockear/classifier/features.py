@@ -8,7 +8,7 @@ import numpy as np
 from flockear.audio import RATE
 from flockear.classifier.detect import Detection
 from flockear.ndarrays import Floats, Indices
-from flockear.spectra import TINY, band_power, frame, hann, mel_filters, triangles
+from flockear.spectra import TINY, band_power, frame, hann, mel_filters, probe_power, probes, triangles
 
 WINDOW, HOP = 512, 160  # samples; 32 ms every 10 ms
 FRAMES = 56  # 0.56 s holds a cough
@@ -41,7 +41,9 @@ SETTINGS = {
 
 _NATS_TO_SCALE = np.float32(10 / np.log(10) / SCALE_DB)
 _FILTERS = triangles(WINDOW, CORNERS_HZ)
-_FINE_FILTERS = mel_filters(FINE_WINDOW, FINE_BANDS, FINE_LOW_HZ, HIGH_HZ)
+_FINE_BINS = mel_filters(FINE_WINDOW, FINE_BANDS, FINE_LOW_HZ, HIGH_HZ).any(axis=1)
+_FINE_PROBES = probes(hann(FINE_WINDOW), np.fft.rfftfreq(FINE_WINDOW, 1 / RATE)[_FINE_BINS])
+_FINE_POOLING = np.tile(mel_filters(FINE_WINDOW, FINE_BANDS, FINE_LOW_HZ, HIGH_HZ)[_FINE_BINS], (2, 1))
 
 
 def spectrogram(audio: Floats, sound: Detection) -> Floats:
@@ -53,25 +55,29 @@ def spectrogram(audio: Floats, sound: Detection) -> Floats:
     planes = np.zeros(SHAPE, np.float32)
     centres = np.arange(sound.start - MARGIN, min(sound.end + MARGIN, sound.start - MARGIN + FRAMES * HOP), FINE_HOP)
 
-    power, floor = _against_floor(audio, centres[:: HOP // FINE_HOP], sound, _FILTERS)
+    frames = _frames(audio, centres[:: HOP // FINE_HOP], sound, WINDOW)
+    power, floor = _with_floor(band_power(frames, hann(WINDOW), _FILTERS), sound)
     own = np.maximum(power - OVERSUBTRACTION * floor, 0)
     faintest, filled = _faintest(own), planes[:, : len(own)]
     height = np.divide(own, floor + faintest, out=filled[1])
     np.multiply(own / faintest, np.square(height / (1 + height)), out=filled[0])
 
-    power, floor = _against_floor(audio, centres, sound, _FINE_FILTERS)
+    frames = _frames(audio, centres, sound, FINE_WINDOW)
+    power, floor = _with_floor(probe_power(frames, _FINE_PROBES, _FINE_POOLING), sound)
     np.divide(power, OVERSUBTRACTION * floor + _faintest(power), out=planes[2].reshape(-1, FINE_BANDS)[: len(power)])
     np.multiply(np.log(filled + 1), _NATS_TO_SCALE, out=filled)
     return planes
 
 
-def _against_floor(audio: Floats, centres: Indices, sound: Detection, filters: Floats) -> tuple[Floats, Floats]:
-    """Band power at each centre, and the background's."""
-    size = 2 * (len(filters) - 1)
+def _frames(audio: Floats, centres: Indices, sound: Detection, size: int) -> Floats:
+    """One at each centre, and then one at each of the sound's quiet moments."""
     frames = frame(audio, size, 1)
-    starts = np.minimum(np.maximum(np.concatenate([centres, sound.quiet]) - size // 2, 0), len(frames) - 1)
-    power = band_power(frames[starts], hann(size), filters)
-    return power[: len(centres)], power[len(centres) :].sum(axis=0) / len(sound.quiet)
+    return frames[np.minimum(np.maximum(np.concatenate([centres, sound.quiet]) - size // 2, 0), len(frames) - 1)]
+
+
+def _with_floor(power: Floats, sound: Detection) -> tuple[Floats, Floats]:
+    """The rows of the centres, and the mean of those of the quiet moments."""
+    return power[: -len(sound.quiet)], power[-len(sound.quiet) :].sum(axis=0) / len(sound.quiet)
 
 
 def _faintest(power: Floats) -> float:

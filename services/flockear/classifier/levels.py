@@ -8,9 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from flockear.audio import RATE
 from flockear.ndarrays import Floats, Indices
-from flockear.spectra import TINY, frame
+from flockear.spectra import TINY, frame, probe_power, probes
 
 HOP = 200  # samples in a frame, which do not overlap; divides a chunk's span and margins, so neighbours share a grid
 PROBES_HZ = np.geomspace(400 + 1500, 4000 + 1500, 32) - 1500  # above mains hum and fan rumble; closest where coughs lie
@@ -22,23 +21,16 @@ FLOOR_QUANTILE = 0.2  # low enough to find the gaps when four fifths of the time
 DEPTH = 1e-5  # no floor is over 50 dB below the loudest band nearby, or a tone's leakage would count as sound
 SMOOTHING = 5  # frames; 62 ms joins the crackles of one breath
 
-_PHASES = 2 * np.pi * np.outer(np.arange(HOP) / RATE, PROBES_HZ)
-_TAPER = np.sin(np.pi * (np.arange(HOP) + 0.5) / HOP)[:, None]
-_PROBES = (_TAPER * np.hstack([np.cos(_PHASES), np.sin(_PHASES)])).astype(np.float32)
-_PROBES -= _PROBES.sum(axis=0) / _TAPER.sum() * _TAPER  # deaf to a DC offset
+_TAPER = np.sin(np.pi * (np.arange(HOP, dtype=np.float32) + 0.5) / HOP)
+_PROBES = probes(_TAPER, PROBES_HZ)
+_PROBES -= np.outer(_TAPER, _PROBES.sum(axis=0) / _TAPER.sum())  # deaf to a DC offset
 _POOLING = np.tile(np.eye(BANDS, dtype=np.float32).repeat(len(PROBES_HZ) // BANDS, axis=0), (2, 1))
 _BLOCK_MEAN = np.full(BLOCK, 1 / BLOCK, np.float32)
 
 
 def band_levels(channels: Floats) -> Floats:
-    """Power, (channels, frames, bands), of (channels, samples). Frame f starts at sample f * HOP.
-
-    Every sample of every array passes through here. So few frequencies cost less as one product than as an FFT.
-    """
-    parts = frame(channels, HOP, HOP) @ _PROBES
-    parts *= parts
-    power: Floats = parts @ _POOLING
-    return power
+    """Power, (channels, frames, bands), of (channels, samples). Frame f starts at sample f * HOP."""
+    return probe_power(frame(channels, HOP, HOP), _PROBES, _POOLING)
 
 
 def above_floor(power: Floats, origin: int) -> Floats:

@@ -18,11 +18,13 @@ VOICED = 0.35  # correlation after one period
 HEN_SHARE = 0.8  # of that correlation, at a shorter period, shows that the true pitch is the higher one
 VOICED_FRAMES = 2
 
+_PADDED_HANN = np.pad(hann(WINDOW), (0, SIZE - WINDOW))
+
 
 def is_speech_like(audio: Floats) -> bool:
     """Of one channel that holds a sound and some of the background beside it. Whispers are not recognised."""
     band = slice(LOW_HZ * SIZE // RATE, HIGH_HZ * SIZE // RATE)
-    power = power_of(spectra_of(frame(audio, WINDOW, HOP), hann(WINDOW), SIZE)[:, band])
+    power = power_of(spectra_of(frame(np.pad(audio, (0, SIZE - WINDOW)), SIZE, HOP), _PADDED_HANN)[:, band])
     quietest = np.argsort(np.log(power + TINY).sum(axis=1))[: len(power) // 4 + 1]
     own = np.maximum(power - OVERSUBTRACTION * power[quietest].mean(axis=0), 0)
     loudness = own.sum(axis=1)

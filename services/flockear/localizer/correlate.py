@@ -65,9 +65,10 @@ def correlate_frames(spectra: Spectra, pairs: Indices, *, reach: int, steps: int
     powers = products.real.diagonal(axis1=1, axis2=2)
     totals = powers.sum(axis=1) + TINY
     weights = (totals / totals.max() + FAINTEST_BAND) ** -WHITENING
-    levels = np.sqrt(weights @ powers) + TINY
-    cross = np.multiply(products[:, pairs[:, 0], pairs[:, 1]].T, weights, order="C")
-    curves: Floats = cross.view(np.float32) @ _waves(reach, steps) / levels[pairs[:, :1]] / levels[pairs[:, 1:]]
+    levels = np.sqrt(weights @ powers + TINY)
+    first, second = pairs.T
+    cross = np.multiply(products[:, first, second].T, weights / (levels[first] * levels[second])[:, None], order="C")
+    curves: Floats = cross.view(np.float32).dot(_waves(reach, steps))
     return curves
 
 
