@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flockear.audio import RATE
-from flockear.ndarrays import Doubles, Floats, Spectra
+from flockear.ndarrays import Floats, Spectra
 
 TINY = 1e-20  # keeps the logarithm of digital silence finite; 200 dB below full scale
 
@@ -68,7 +68,7 @@ def band_power(frames: Floats, window: Floats, filters: Floats) -> Floats:
     return bands
 
 
-def probes(window: Floats, hz: Doubles) -> Floats:
+def probes(window: Floats, hz: NDArray[np.floating]) -> Floats:
     """(size, 2 * frequencies): the window times each frequency's cosine, and then times each one's sine."""
     phases = 2 * np.pi * np.outer(np.arange(len(window)) / RATE, hz)
     return np.asarray(window[:, None] * np.hstack([np.cos(phases), np.sin(phases)]), np.float32)
