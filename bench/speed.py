@@ -3,6 +3,7 @@
 import json
 
 import click
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bench.baseline import Baseline
@@ -11,26 +12,34 @@ from bench.scenes import LOUD, QUIET, USUAL, simulated
 from flockear.farm_file import load_farm
 from flockear.simulator.examples import LAYOUTS
 
+LOADS = {load.name: load for load in (USUAL, QUIET, LOUD)}
+
 
 @click.command(help=__doc__)
 @click.option("--minutes", default=60.0, help="Of each recording.")
-def main(minutes: float) -> None:
+@click.option("--audio", multiple=True, type=click.Choice(list(LOADS)), default=list(LOADS))
+@click.option("--rounds", default=3, help="The two take turns, since a shared machine's speed wanders.")
+def main(minutes: float, audio: tuple[str, ...], rounds: int) -> None:
     baseline = Baseline()
-    print("| Array | Audio | Sounds found | Coughs | CPU-s | Times real time | Baseline's CPU-s | Ratio |")
+    print("| Array | Audio | Sounds found | Coughs | CPU-s | Times real time | Baseline's CPU-s | Ratio (range) |")
     print("|---|---|---|---|---|---|---|---|")
-    for load in (USUAL, QUIET, LOUD):
+    for load in (LOADS[name] for name in audio):
         for layout in LAYOUTS:
             folder = simulated(layout, load, minutes)
-            # The first run also fetches the file from the disk, which the baseline is then spared.
-            runs = [timed("analyze", folder / "h1-a1.wav", "--farm", folder / "farm.yaml", "--json") for _ in range(3)]
-            cost = sorted(runs, key=lambda run: run.cpu_s)[1]
-            sounds = [json.loads(line) for line in cost.output.splitlines()]
+            recording, farm = folder / "h1-a1.wav", folder / "farm.yaml"
+            command = ("analyze", recording, "--farm", farm, "--json")
+            # This run also fetches the file from the disk, which neither side is charged for.
+            sounds = [json.loads(line) for line in timed(*command).output.splitlines()]
             coughs = {sound["start_s"] for sound in sounds if sound["label"] == "cough"}
             with threadpool_limits(1):
-                baseline_s = baseline.cpu_s(folder / "h1-a1.wav", load_farm(folder / "farm.yaml").site(None), coughs)
+                site = load_farm(farm).site(None)
+                pairs_s = [(timed(*command).cpu_s, baseline.cpu_s(recording, site, coughs)) for _ in range(rounds)]
+            own_s, baseline_s = np.median(pairs_s, axis=0)
+            ratios = [theirs / ours for ours, theirs in pairs_s]
             print(
-                f"| {layout} | {load.name} | {len(sounds):,} | {len(coughs):,} | {cost.cpu_s:.1f} "
-                f"| {minutes * 60 / cost.cpu_s:.0f} | {baseline_s:.1f} | {baseline_s / cost.cpu_s:.1f} |",
+                f"| {layout} | {load.name} | {len(sounds):,} | {len(coughs):,} | {own_s:.1f} "
+                f"| {minutes * 60 / own_s:.0f} | {baseline_s:.1f} "
+                f"| {baseline_s / own_s:.1f} ({min(ratios):.1f} to {max(ratios):.1f}) |",
                 flush=True,
             )
 

@@ -1,6 +1,7 @@
 """Everything that `analyze` writes: rows as they come, then the summary and the report."""
 
 import json
+import sys
 from datetime import UTC
 from itertools import zip_longest
 from pathlib import Path
@@ -38,8 +39,7 @@ class Outputs:
             for cough, located in zip_longest(findings.coughs, findings.located):
                 self.report.add_cough(str(recording.path), cough, located)
         if self.as_json:
-            for row in sound_rows(recording, findings, self.timezone):
-                print(json.dumps(row))
+            sys.stdout.write("".join(f"{json.dumps(row)}\n" for row in sound_rows(recording, findings, self.timezone)))
         if self.table:
             self.table.write(sound_rows(recording, findings, self.timezone))
 

@@ -29,7 +29,9 @@ from flockear.trainer.corpus import SPLITS
 @click.command()
 @click.argument("out", type=PATH, required=False)
 @farm_option(required=False)
-@click.option("--layout", type=click.Choice(list(LAYOUTS)), show_default="spread", help="An example farm, for --farm.")
+@click.option(
+    "--layout", type=click.Choice(list(LAYOUTS)), show_default="spread", help="An example farm, in place of --farm."
+)
 @click.option("--minutes", default=5.0, help="The length of the recordings.")
 @click.option(
     "--sick", multiple=True, metavar="CAGE", show_default="one near an array", help="As h1/a1/L007-3; repeatable."
