@@ -2,13 +2,14 @@
 
 import http.cookiejar
 import re
+import subprocess
 import urllib.parse
 import urllib.request
 
 import pytest
 import redis
 
-from deploy.local.processes import LOOPBACK, http_get, wait_for
+from deploy.local.processes import FLOCKEAR, LOOPBACK, http_get, wait_for
 from deploy.local.servers import Prometheus
 from flockear.alerting.store import Store
 from flockear.bus import ensure_topics
@@ -56,6 +57,12 @@ async def test_kafka_and_redis_refuse_a_client_without_the_password(pods):
         await ensure_topics(KafkaSettings(brokers, username="flockear", password="wrong", mechanism="PLAIN"))
     with pytest.raises(redis.AuthenticationError):
         redis.Redis(LOOPBACK, pods["flockear-redis"].port, retry=None).ping()
+
+
+def test_dead_letters_are_listed_with_a_pods_own_settings_and_no_chatter(pods):
+    command = [FLOCKEAR, "dead-letters", "list"]
+    done = subprocess.run(command, env=pods["flockear-alerting"].env, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "0 set aside.\n")
 
 
 def test_the_generated_password_opens_the_console(pods):
