@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from flockear.analysis import pipeline
-from flockear.analysis.pipeline import GROUP, Pipeline, Recording
+from flockear.analysis.pipeline import GROUP_BYTES, Pipeline, Recording
 from flockear.audio import RATE
 from flockear.errors import InputError
 from flockear.farm_file import load_farm
@@ -23,8 +23,8 @@ def test_the_findings_do_not_depend_on_how_chunks_are_grouped(tmp_path, monkeypa
     assert flockear("simulate", tmp_path, "--minutes", 0.6).exit_code == 0
     farm = load_farm(tmp_path / "farm.yaml")
     recording, runs = Recording(tmp_path / "h1-a1.wav", farm.site(None).array, 0), []
-    for size in (1, 3, GROUP):
-        monkeypatch.setattr(pipeline, "GROUP", size)
+    for size in (0, 2_000_000, GROUP_BYTES):
+        monkeypatch.setattr(pipeline, "GROUP_BYTES", size)
         runs.append(list(Pipeline(farm, None, None).run(recording)))
     assert any(findings.located for findings in runs[0])
     assert runs[0] == runs[1] == runs[2]
@@ -41,7 +41,7 @@ def test_the_audio_before_damage_is_analysed(tmp_path):
 
 
 def test_a_pipe_gives_findings_while_it_is_still_open(tmp_path):
-    data, pipe, heard = hiss(tmp_path / "hiss.wav", GROUP), tmp_path / "pipe", threading.Event()
+    data, pipe, heard = hiss(tmp_path / "hiss.wav", 24), tmp_path / "pipe", threading.Event()
     os.mkfifo(pipe)
 
     def record():
@@ -55,4 +55,4 @@ def test_a_pipe_gives_findings_while_it_is_still_open(tmp_path):
     for findings in Pipeline(None, None, None).run(Recording(pipe, None, 0)):
         heard.set()
         seconds += findings.sounds.seconds
-    assert seconds == GROUP * SPAN / RATE
+    assert seconds == 24 * SPAN / RATE

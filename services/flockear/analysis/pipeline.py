@@ -17,7 +17,9 @@ from flockear.messages import Chunk, Cough, Located, Sounds
 from flockear.recordings import read_blocks
 
 NO_ARRAY = "recording"  # stands for the array's id where there is no farm
-GROUP = 24  # chunks that pass each stage together, which keeps the stage in the processor's cache and saves a tenth
+# Chunks pass each stage in groups, which keeps the stage in the processor's cache and saves a tenth. The memory of
+# larger groups would go back to the kernel, and be asked for again.
+GROUP_BYTES = 12_000_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Pipeline:
     def run(self, recording: Recording) -> Iterator[Findings]:
         """Streams, in constant memory. Raises InputError."""
         # A pipe may be live, so nothing that it has sent is kept waiting.
-        for chunks in _in_groups(recording.chunks(), GROUP if recording.path.is_file() else 1):
+        for chunks in _in_groups(recording.chunks(), GROUP_BYTES if recording.path.is_file() else 0):
             heard = [classify(chunk, self.model) for chunk in chunks]
             sounds = [tag_calls(chunk, one.sounds, self.behaviors) for chunk, one in zip(chunks, heard, strict=True)]
             located = [[self.locator.locate(cough) for cough in one.coughs] if self.locator else [] for one in heard]
@@ -60,13 +62,13 @@ class Pipeline:
         return Pipeline, self._arguments
 
 
-def _in_groups(chunks: Iterator[Chunk], size: int) -> Iterator[list[Chunk]]:
+def _in_groups(chunks: Iterator[Chunk], size_bytes: int) -> Iterator[list[Chunk]]:
     """What was read before an error comes before that error. The next step empties the list."""
     group: list[Chunk] = []
     try:
         for chunk in chunks:
             group.append(chunk)
-            if len(group) == size:
+            if len(group) * len(chunk.pcm.data) >= size_bytes:
                 yield group
                 group.clear()
     except InputError:
