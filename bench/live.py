@@ -77,6 +77,8 @@ def main(arrays: int, minutes: float, replicas: int, console: bool) -> None:
             ingest = FlockEarService("ingest", folder, env, "--realtime", "--stay", *flags)
             groups["ingest"].append(stack.enter_context(ingest))
         consumers = stack.enter_context(services(folder, env, PROCESSING * replicas + ("console",) * console))
+        for ingest_process in groups["ingest"]:
+            ingest_process.wait()
         for consumer in consumers:
             groups.setdefault(consumer.name, []).append(consumer)
 

@@ -18,10 +18,17 @@ PATIENCE_S = 120  # a JVM on a busy two-core machine is slow to start
 
 T = TypeVar("T")
 
+_given_ports: set[int] = set()
+
 
 def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return int(probe.getsockname()[1])
+    """Never the same one twice: the kernel would offer it again until its process has started."""
+    while True:
+        with socket.create_server((LOOPBACK, 0)) as probe:
+            port: int = probe.getsockname()[1]
+        if port not in _given_ports:
+            _given_ports.add(port)
+            return port
 
 
 def http_get(url: str) -> str:
