@@ -93,7 +93,7 @@ def test_https_needs_a_trusted_certificate(tmp_path, monkeypatch):
             read(f"https://localhost:{port}/")
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         first = next(read_stream(source(f"https://localhost:{port}/"), threading.Event()))
-        np.testing.assert_array_equal(first * 32768, noise(1)[: len(first)])
+        np.testing.assert_array_equal(first, noise(1)[: len(first)])
 
 
 def test_a_stream_that_is_open_but_silent_is_noticed(monkeypatch):
