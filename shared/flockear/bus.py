@@ -1,6 +1,7 @@
 """Talks to Kafka through aiokafka. Whenever the broker is away, these raise OutageError."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, NamedTuple, Self
@@ -16,6 +17,9 @@ from flockear.topics import ENVELOPE_BYTES, MAX_MESSAGE_BYTES, TOPICS, Topic
 
 TIMEOUT_S = 15  # for any one request
 MAX_REPLICATION = 3  # survives the loss of one broker with a majority left
+
+# Its warnings are for a service's log. A command has no log and reports the failure itself, so Python prints none.
+logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
 
 class Record(NamedTuple):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -50,7 +49,6 @@ def command(
     kafka: KafkaSettings,
 ) -> None:
     """Test the farm file, each array's channels and levels, the model and the servers, and say what to fix."""
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # its failures are reported below
     farm = load_farm(farm_path)
     stop = threading.Event()
 

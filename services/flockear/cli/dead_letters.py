@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 from datetime import UTC, datetime
 
 import click
@@ -20,7 +19,6 @@ SHELVES = [(shelf, service) for shelf in (DEAD, HELD) for service in SERVICES if
 @click.group()
 def command() -> None:
     """List or replay the messages that services have set aside."""
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it warns at each connection; its failures are raised
 
 
 @command.command("list")
