@@ -30,11 +30,17 @@ class LiveServer(ThreadingHTTPServer):
         self.scene, self.began = scene, time.monotonic()
         self.arrays = {f"/{site.array.id}.wav": site.array for site in scene.farm.sites.values()}
         self.places = threading.Semaphore(LISTENERS_PER_ARRAY * len(self.arrays))
+        self.rendering = threading.Lock()
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             super().__init__((host, port), _Listener)
         except OSError as error:
             raise InputError(f"cannot listen on {host}:{port}: {error.strerror}; change --host or --port") from error
+
+    def server_close(self) -> None:
+        """Stops all rendering for good: a thread that is in C++ code when Python exits aborts the process."""
+        super().server_close()
+        self.rendering.acquire()
 
     @property
     def now_s(self) -> float:
@@ -65,10 +71,13 @@ class _Listener(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(_wav_header(card_channels(array)))
         due_s = self.server.now_s
-        for block in self.server.scene.blocks(array.id, from_s=due_s):
+        blocks = self.server.scene.blocks(array.id, from_s=due_s)
+        while True:
+            with self.server.rendering:
+                block = as_card(next(blocks), array)
             due_s += len(block) / RATE
             time.sleep(max(due_s - self.server.now_s, 0))
-            self.wfile.write(as_card(block, array).tobytes())
+            self.wfile.write(block.tobytes())
 
     def log_message(self, *_: Any) -> None:
         """Requests are not logged."""
