@@ -76,7 +76,7 @@ def duration_s(path: Path) -> float | None:
         if not path.is_file():
             return None
         with _opened(path) as container:
-            if "ignore_length" in container.options and (bit_rate := audio_stream(container).bit_rate):
+            if "ignore_length" in container.options and (bit_rate := audio_stream(container).codec_context.bit_rate):
                 return 8 * path.stat().st_size / bit_rate
             return container.duration / av.time_base if container.duration else None
     except InputError:
@@ -132,7 +132,7 @@ def _opened(path: Path) -> Iterator[InputContainer]:
             raise InputError("the file is empty")
         outgrown = stat.S_ISREG(status.st_mode) and _outgrew_header(path, status.st_size)
         options = OPTIONS | ({"ignore_length": "1"} if outgrown else {})
-        with av.open(f"file:{path}", options=options, metadata_errors="replace") as container:
+        with av.open(f"file:{path}", options=options) as container:
             yield container
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -1,15 +1,15 @@
-"""FlockEar works where it is installed, away from its source."""
+"""FlockEar works where it is installed, away from its source, with the newest libraries that it allows."""
 
 import json
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from deploy.local.install import ROOT
-from deploy.local.processes import FLOCKEAR
 
 UV = Path(sys.executable).with_name("uv")
 MAX_MODEL_BYTES = 5_000_000
@@ -36,14 +36,14 @@ def git_url(folder):
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_analyze_works_outside_the_checkout_with_no_training_framework(source, tmp_path):
+def test_an_unpinned_install_names_the_sick_cage_outside_the_checkout(source, tmp_path):
     run(UV, "venv", "--quiet", "--python", sys.executable, "env", cwd=tmp_path)
-    pins = ["--constraint", ROOT / "constraints.txt"]
-    run(UV, "pip", "install", "--quiet", "--python", "env", *pins, source(tmp_path / "source"), cwd=tmp_path)
-    run(FLOCKEAR, "simulate", "scene", "--minutes", "1", "--sick", "h1/a1/L007-3", cwd=tmp_path)
+    run(UV, "pip", "install", "--quiet", "--python", "env", source(tmp_path / "source"), cwd=tmp_path)
+    run("env/bin/flockear", "simulate", "scene", "--minutes", "1", "--sick", "h1/a1/L007-3", cwd=tmp_path)
     options = ["--farm", "scene/farm.yaml", "--json", "--report", "report.html"]
     lines = run("env/bin/flockear", "analyze", "scene", *options, cwd=tmp_path).splitlines()
-    assert "h1/a1/L007-3" in {json.loads(line).get("cage") for line in lines}
+    cages = Counter(filter(None, (json.loads(line).get("cage") for line in lines)))
+    assert cages.most_common(1)[0][0] == "h1/a1/L007-3"
     assert "h1/a1/L007-3" in (tmp_path / "report.html").read_text()
     (packages,) = tmp_path.glob("env/lib/*/site-packages")
     assert not {"torch", "jax", "tensorflow", "services", "shared"} & {path.name for path in packages.iterdir()}

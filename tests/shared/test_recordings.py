@@ -193,3 +193,12 @@ def test_a_time_in_the_name_dates_a_recording(name):
 def test_otherwise_it_ended_when_it_was_last_written(tmp_path, name):
     os.utime(write(tmp_path / name), (1_800_000_000, 1_800_000_000))
     assert start_sample(tmp_path / name, SHANGHAI) == 1_800_000_000 * RATE - len(CLEAN)
+
+
+def test_tags_that_are_not_utf_8_do_not_stop_a_recording_from_being_read(tmp_path):
+    path = tmp_path / "tagged.wav"
+    with soundfile.SoundFile(path, "w", RATE, 1, "PCM_16") as file:
+        file.title = "Hxhnerstall"
+        file.write(np.full(RATE, 0.25))
+    path.write_bytes(path.read_bytes().replace(b"Hxhnerstall", "Hühnerstall".encode("latin-1")))
+    assert len(read_audio(path)) == RATE

@@ -71,10 +71,10 @@ def _open(source: Source, stop: Event) -> InputContainer:
     if source.kind == "device":
         return open_card(source.address, source.array.channels)
     if source.kind == "stdin":
-        return av.open(_StandardInput(stop), "r", options=OPTIONS, metadata_errors="replace")
+        return av.open(_StandardInput(stop), "r", options=OPTIONS)
     authorities = ssl.get_default_verify_paths().cafile
     options = OPTIONS | ({"ca_file": authorities} if authorities else {})
-    return av.open(source.address, "r", options=options, metadata_errors="replace", timeout=STALL_S)
+    return av.open(source.address, "r", options=options, timeout=STALL_S)
 
 
 class _StandardInput:
