@@ -40,9 +40,9 @@ bench: .venv/dev servers  ## Measure speed and memory
 model: .venv/dev  ## Train the shipped cough model again, on the public recordings in FLOCKEAR_DATA
 	mkdir -p out
 	$(BIN)/flockear train "$${FLOCKEAR_DATA:?set it to the folder with files.csv}" \
-		--out services/flockear/classifier/cough.model --title flockear --plot out/precision-recall.png
+		--out shared/flockear/recognition/cough.model --title flockear --plot out/precision-recall.png
 
-behavior-model: BUNDLE := services/flockear/classifier/behavior/calls.behavior
+behavior-model: BUNDLE := shared/flockear/behavior/calls.behavior
 behavior-model: .venv/dev  ## The same for the shipped behaviour model
 	$(BIN)/flockear behavior fit "$${FLOCKEAR_DATA:?}"/chicken-language/single/greeting \
 		"$$FLOCKEAR_DATA"/chicken-language/single/eating "$$FLOCKEAR_DATA"/chicken-language/single/tidbitting_hen \

@@ -14,16 +14,17 @@ from msgspec.structs import replace
 from numpy.random import Generator
 
 from bench.nights import Night, hear_farm, review
-from flockear.classifier.model import Model, load_model
-from flockear.console.adapt import MAX_LOST, adapt
-from flockear.console.folder import Folder
-from flockear.console.references import Labelled, simulated_references
-from flockear.console.reviews import Review, labelled_clips
-from flockear.console.sounds import add_clip
 from flockear.ndarrays import Mask
-from flockear.options import PATH, model_option
-from flockear.simulator.recorded import RecordedSounds
-from flockear.simulator.sounds import synthesise
+from flockear.recognition.model import Model, load_model
+from flockear.simulation.sounds import synthesise
+from flockear.training.adaptation.adapt import MAX_LOST, adapt
+from flockear.training.adaptation.outcome import Review
+from flockear.training.adaptation.references import Labelled, simulated_references
+from flockear.training.recorded_sounds import RecordedSounds
+from flockear_services.console.folder import Folder
+from flockear_services.console.reviews import labelled_clips
+from flockear_services.console.sounds import add_clip
+from flockear_services.runtime.options import PATH, model_option
 
 REVIEWS = 100
 NIGHTS_S = [200.0, 200.0, 600.0]  # two to review, and a later one with about 200 coughs

@@ -7,12 +7,12 @@ import click
 import numpy as np
 
 from bench.flocks import OUTBREAKS, Conditions, Flock
-from flockear.alerting.backtest import replay
-from flockear.alerting.bouts import tally_hour
-from flockear.alerting.hours import HOUR_S
-from flockear.alerting.ledger import Ledger
-from flockear.alerting.shifts import find_shifts
-from flockear.alerting.spike import Shift
+from flockear.outbreaks.bouts import tally_hour
+from flockear.outbreaks.hours import HOUR_S
+from flockear.outbreaks.ledger import Ledger
+from flockear.outbreaks.shifts import find_shifts
+from flockear.outbreaks.spike import Shift
+from flockear.pipeline.backtest import replay
 
 CONDITIONS = {
     "plain": Conditions(),

@@ -12,15 +12,15 @@ import psutil
 
 from bench.flocks import ARRAY_CAGES, Conditions, Flock
 from deploy.local.servers import Redis
-from flockear.alerting import keys
-from flockear.alerting.bouts import tally_hour
-from flockear.alerting.evaluator import Evaluator
-from flockear.alerting.exporter import Exporter
-from flockear.alerting.hours import HOUR_S, HOUR_SAMPLES
-from flockear.alerting.spike import HouseState
-from flockear.alerting.store import Store
 from flockear.audio import RATE
 from flockear.messages import Located, Sounds
+from flockear.outbreaks.bouts import tally_hour
+from flockear.outbreaks.hours import HOUR_S, HOUR_SAMPLES
+from flockear.outbreaks.spike import HouseState
+from flockear_services.alerting.evaluator import Evaluator
+from flockear_services.alerting.exporter import Exporter
+from flockear_services.counts import keys
+from flockear_services.counts.store import Store
 
 CHUNK = 5 * RATE
 

@@ -15,14 +15,14 @@ import torch
 from numpy.typing import NDArray
 
 from flockear.audio import RATE, Audio
-from flockear.cages import cage_centres_m, cage_size_m
-from flockear.classifier import paper_features as paper
-from flockear.classifier.detect import detect
+from flockear.audio.recordings import read_blocks
+from flockear.chunking.chunks import array_chunks
 from flockear.farm import Site
-from flockear.ingest.chunks import array_chunks
-from flockear.localizer.paper import PaperFinder, delay_samples
-from flockear.recordings import read_blocks
-from flockear.trainer.networks import Paper, to_model
+from flockear.farm.cages import cage_centres_m, cage_size_m
+from flockear.location.paper import PaperMethod, delay_samples
+from flockear.recognition import paper_features as paper
+from flockear.recognition.energy_detector import detect
+from flockear.training.networks import Paper, to_model
 
 BATCH = 16  # as in the paper's Table 1
 
@@ -49,7 +49,7 @@ class Baseline:
     def cpu_s(self, recording: Path, site: Site, cough_starts_s: Collection[float]) -> float:
         centres_m, half_m = cage_centres_m(site.aisle), cage_size_m(site.aisle) / 2
         box = np.stack([centres_m.min(axis=0) - half_m, centres_m.max(axis=0) + half_m], axis=1).ravel()
-        finder = PaperFinder(site.array.mics_m, box, site.house.temperature_c)
+        finder = PaperMethod(site.array.mics_m, box, site.house.temperature_c)
         grid_m = np.stack(np.meshgrid(*finder.axes_m), axis=-1).reshape(-1, 1, 3)
         ranges_m = np.linalg.norm(grid_m - site.array.mics_m, axis=2)
         differences_m = np.stack([ranges_m[:, i] - ranges_m[:, j] for i, j in finder.pairs], axis=1)

@@ -13,28 +13,28 @@ from scipy import fft
 from sklearn.cluster import KMeans
 
 from flockear.audio import RATE
-from flockear.cages import cage_centres_m
-from flockear.classifier.behavior.calls import Call, find_calls
-from flockear.classifier.behavior.model import UNKNOWN, load_behavior_model
-from flockear.classifier.behavior.tag import tag_calls
-from flockear.classifier.classify import classify
-from flockear.classifier.detect import detect
-from flockear.classifier.model import load_model
-from flockear.ingest.chunks import SPAN, cut_chunks
+from flockear.audio.recordings import read_audio
+from flockear.behavior.calls import Call, find_calls
+from flockear.behavior.model import UNKNOWN, load_behavior_model
+from flockear.behavior.tag import tag_calls
+from flockear.chunking.chunks import SPAN, cut_chunks
+from flockear.farm.cages import cage_centres_m
 from flockear.messages import Chunk, Sound, Sounds
 from flockear.ndarrays import Floats
-from flockear.options import PATH
-from flockear.recordings import read_audio
-from flockear.simulator.examples import example_farm
-from flockear.simulator.fans import BLOCK, fan_noise
-from flockear.simulator.houses import room_around
-from flockear.simulator.scenes import LEVEL, Scene
-from flockear.simulator.settings import Settings
-from flockear.simulator.sounds import at_unit_level, band_level, shaped
-from flockear.trainer.behavior import methods
-from flockear.trainer.behavior.clusters import RESTARTS, fit_clusters, k_means, named_by_labels
-from flockear.trainer.behavior.collect import loudest_stretch
-from flockear.trainer.behavior.scores import Scores, confusion_table, mean_and_range, score
+from flockear.recognition.classify import classify
+from flockear.recognition.energy_detector import detect
+from flockear.recognition.model import load_model
+from flockear.simulation.examples import example_farm
+from flockear.simulation.fans import BLOCK, fan_noise
+from flockear.simulation.houses import room_around
+from flockear.simulation.scenes import LEVEL, Scene
+from flockear.simulation.settings import Settings
+from flockear.simulation.sounds import at_unit_level, band_level, shaped
+from flockear.training.behavior import methods
+from flockear.training.behavior.clusters import RESTARTS, fit_clusters, k_means, named_by_labels
+from flockear.training.behavior.collect import loudest_stretch
+from flockear.training.behavior.scores import Scores, confusion_table, mean_and_range, score
+from flockear_services.runtime.options import PATH
 
 PAPER_CALLS = ("greeting", "eating", "tidbitting_hen")
 OTHER_CALLS = ("where_is_everyone", "hungry", "disturbed_in_nest_box", "ouch")  # all that have three clips or more

@@ -19,12 +19,12 @@ from bench.offsets import backlog, rewind
 from deploy.local.processes import FLOCKEAR, FlockEarService, Process, wait_for
 from deploy.local.servers import Kafka, Redis
 from deploy.local.stack import PROCESSING
-from flockear.alerting.store import Store
-from flockear.bus import Publisher, Record
-from flockear.dead_letters import letters
-from flockear.farm_file import load_farm
-from flockear.kafka_settings import KafkaSettings
-from flockear.topics import AUDIO, COUGHS, DEAD, HELD, LOCATED, MAX_MESSAGE_BYTES, SOUNDS, Topic
+from flockear.farm.file import load_farm
+from flockear_services.counts.store import Store
+from flockear_services.streaming.bus import Publisher, Record
+from flockear_services.streaming.dead_letters import letters
+from flockear_services.streaming.kafka_settings import KafkaSettings
+from flockear_services.streaming.topics import AUDIO, COUGHS, DEAD, HELD, LOCATED, MAX_MESSAGE_BYTES, SOUNDS, Topic
 
 ARRAYS = 3
 REPLICAS = 2

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from flockear.audio import RATE, Audio
-from flockear.simulator.sounds import Wave, at_unit_level, shaped
+from flockear.simulation.sounds import Wave, at_unit_level, shaped
 
 Machine = Callable[[Generator], Audio]
 

@@ -20,23 +20,23 @@ import psutil
 from bench.farms import aisles_like_example, write_farm
 from deploy.local.processes import LOOPBACK, FlockEarService, free_port
 from deploy.local.servers import Redis
-from flockear.alerting import keys
-from flockear.alerting.bouts import CAGE_TALLY, Tally
-from flockear.alerting.hours import HOUR_S, cage_code, moment_of
-from flockear.alerting.spike import HouseState, Spike
 from flockear.audio import RATE
-from flockear.cages import Cage, aisle_cages
-from flockear.classifier.classify import classify
-from flockear.classifier.clips import pick_clips
-from flockear.classifier.model import load_model
-from flockear.console.folder import Folder
-from flockear.console.sounds import add_clip, add_located
+from flockear.chunking.chunks import cut_chunks
 from flockear.farm import Farm
-from flockear.ingest.chunks import cut_chunks
+from flockear.farm.cages import Cage, aisle_cages
 from flockear.messages import Clip, Located
-from flockear.simulator.examples import example_farm
-from flockear.simulator.scenes import Scene
-from flockear.simulator.settings import Settings
+from flockear.outbreaks.bouts import CAGE_TALLY, Tally
+from flockear.outbreaks.hours import HOUR_S, cage_code, moment_of
+from flockear.outbreaks.spike import HouseState, Spike
+from flockear.recognition.classify import classify
+from flockear.recognition.clips import pick_clips
+from flockear.recognition.model import load_model
+from flockear.simulation.examples import example_farm
+from flockear.simulation.scenes import Scene
+from flockear.simulation.settings import Settings
+from flockear_services.console.folder import Folder
+from flockear_services.console.sounds import add_clip, add_located
+from flockear_services.counts import keys
 
 AISLES, COLUMNS, TIERS, ARRAYS_IN_AISLE = 8, 258, 8, 25  # 33,024 cages and 200 arrays in one house
 SPIKES, REVIEWS, NIGHTS = 40, 2000, 14

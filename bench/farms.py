@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from flockear.simulator.examples import example_farm
+from flockear.simulation.examples import example_farm
 
 
 def aisles_like_example(count: int, *, per_house: int = 8, layout: str = "spread") -> dict[str, Any]:

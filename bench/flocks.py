@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from flockear.alerting.hours import CERTAIN, HOUR_S, HOUR_SAMPLES, RECORD, Hour, cage_code, hour_of
 from flockear.audio import RATE
-from flockear.cages import aisle_cages
 from flockear.farm import Farm
+from flockear.farm.cages import aisle_cages
 from flockear.ndarrays import Doubles
+from flockear.outbreaks.hours import CERTAIN, HOUR_S, HOUR_SAMPLES, RECORD, Hour, cage_code, hour_of
 
 FIRST_HOUR = hour_of(datetime(2026, 5, 4, tzinfo=UTC))
 COLUMNS, TIERS = 16, 4

@@ -16,11 +16,11 @@ from bench.commands import usage
 from deploy.local.processes import LOOPBACK, FlockEarService, free_port, http_get, wait_for
 from deploy.local.servers import Kafka
 from flockear.audio import RATE
-from flockear.ingest.chunks import cut_chunks
-from flockear.recordings import read_blocks
-from flockear.simulator.examples import example_farm
-from flockear.simulator.scenes import Scene
-from flockear.simulator.settings import Settings
+from flockear.audio.recordings import read_blocks
+from flockear.chunking.chunks import cut_chunks
+from flockear.simulation.examples import example_farm
+from flockear.simulation.scenes import Scene
+from flockear.simulation.settings import Settings
 
 PACKET_S = 0.125  # of the live streams
 WARM_UP_S = 12  # two chunks

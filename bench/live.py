@@ -19,11 +19,11 @@ from bench.scenes import USUAL, simulated
 from deploy.local.processes import FlockEarService, Process, http_get, wait_for
 from deploy.local.servers import Kafka, Redis
 from deploy.local.stack import PROCESSING, services
-from flockear.alerting.store import Store
 from flockear.audio import RATE
-from flockear.farm_file import load_farm
-from flockear.ingest.chunks import SPAN
-from flockear.kafka_settings import KafkaSettings
+from flockear.chunking.chunks import SPAN
+from flockear.farm.file import load_farm
+from flockear_services.counts.store import Store
+from flockear_services.streaming.kafka_settings import KafkaSettings
 
 ARRAYS_PER_INGEST = 15  # a farm runs one process for each; 200 of those would not fit in a small machine's memory
 WARM_UP_S = 25  # for every process to start before the first audio is due

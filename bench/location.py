@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bench.trials import HOUSE, Ears, Place, as_cough, hens, one_aisle
-from flockear.boards import PRESETS, place
-from flockear.cages import Cage
 from flockear.farm import Farm
-from flockear.localizer.locate import Locator
-from flockear.localizer.methods import Answer, in_aisle
-from flockear.localizer.plan import current
-from flockear.simulator.sounds import Draw, synthesise
+from flockear.farm.boards import PRESETS, place
+from flockear.farm.cages import Cage
+from flockear.location.locate import Locator
+from flockear.location.methods import Answer, in_aisle
+from flockear.location.plan import current
+from flockear.simulation.sounds import Draw, synthesise
 
 SPREAD = np.array([(0.8, 0.5, 2.65), (3.5, -0.5, 0.35), (6.1, 0.5, 0.35), (8.8, -0.5, 2.65)])
 BOARD = place(PRESETS["xvf3100"], (1.8, 0, 2.9), (0, 0, 0))
@@ -131,7 +131,7 @@ def main(coughs: int, sounds: Path | None, seed: int) -> None:
     Bench(coughs, synthesise, seed).many_arrays(125)
     draw: Draw = synthesise
     if sounds:
-        from flockear.simulator.recorded import RecordedSounds  # its imports would count in the memory above
+        from flockear.training.recorded_sounds import RecordedSounds  # its imports would count in the memory above
 
         draw = RecordedSounds(sounds, "test")
     bench = Bench(coughs, draw, seed)

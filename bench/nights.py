@@ -7,20 +7,20 @@ from numpy.random import Generator
 
 from bench.confusers import Machine, build_machine
 from flockear.audio import RATE, Audio
-from flockear.classifier.bundle import CLASSES, Head
-from flockear.classifier.classify import classify
-from flockear.classifier.clips import pick_clips
-from flockear.classifier.model import Model
-from flockear.console.folder import Folder
-from flockear.console.queue import next_sound
-from flockear.console.reviews import set_verdict
-from flockear.ingest.chunks import cut_chunks
+from flockear.chunking.chunks import cut_chunks
 from flockear.messages import Clip, Label
 from flockear.ndarrays import Floats
-from flockear.simulator.examples import example_farm
-from flockear.simulator.scenes import Scene
-from flockear.simulator.settings import Settings
-from flockear.simulator.sounds import Draw, synthesise
+from flockear.recognition.bundle import CLASSES, Head
+from flockear.recognition.classify import classify
+from flockear.recognition.clips import pick_clips
+from flockear.recognition.model import Model
+from flockear.simulation.examples import example_farm
+from flockear.simulation.scenes import Scene
+from flockear.simulation.settings import Settings
+from flockear.simulation.sounds import Draw, synthesise
+from flockear_services.console.folder import Folder
+from flockear_services.console.queue import next_sound
+from flockear_services.console.reviews import set_verdict
 
 FIRST_NIGHT_S = 1_772_402_400  # 2026-03-01 22:00 UTC
 SOUNDS_PER_S, COUGH_SHARE = 1.0, 0.35  # at random times, so some overlap; the machine makes about as many as the coughs

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from aiokafka import TopicPartition
 
-from flockear.bus import reader
-from flockear.kafka_settings import KafkaSettings
-from flockear.topics import AUDIO, COUGHS, LOCATED, SOUNDS, Topic
+from flockear_services.streaming.bus import reader
+from flockear_services.streaming.kafka_settings import KafkaSettings
+from flockear_services.streaming.topics import AUDIO, COUGHS, LOCATED, SOUNDS, Topic
 
 INPUTS = {"classifier": [AUDIO], "localizer": [COUGHS], "alerting": [LOCATED, SOUNDS]}
 

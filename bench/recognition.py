@@ -16,23 +16,23 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from flockear.audio import RATE, Audio
-from flockear.classifier.classify import classify
-from flockear.classifier.detect import Detection, find_sounds, healthy_channels
-from flockear.classifier.model import Model, load_model
-from flockear.classifier.paper_features import ORDER, paper_features
-from flockear.ingest.chunks import cut_chunks
+from flockear.audio.recordings import read_audio
+from flockear.chunking.chunks import cut_chunks
 from flockear.messages import Label
 from flockear.ndarrays import Floats
-from flockear.options import PATH, model_option, setting
-from flockear.recordings import read_audio
-from flockear.simulator.examples import example_farm
-from flockear.simulator.recorded import RecordedSounds
-from flockear.simulator.scenes import Scene
-from flockear.simulator.settings import Settings
-from flockear.trainer.corpus import SPLITS, Recording, read_corpus
-from flockear.trainer.events import SLACK_S, Event
-from flockear.trainer.scores import Scores
-from flockear.trainer.takes import Take, clearest, read_takes
+from flockear.recognition.classify import classify
+from flockear.recognition.energy_detector import Detection, find_sounds, healthy_channels
+from flockear.recognition.model import Model, load_model
+from flockear.recognition.paper_features import ORDER, paper_features
+from flockear.simulation.examples import example_farm
+from flockear.simulation.scenes import Scene
+from flockear.simulation.settings import Settings
+from flockear.training.corpus import SPLITS, Recording, read_corpus
+from flockear.training.events import SLACK_S, Event
+from flockear.training.recorded_sounds import RecordedSounds
+from flockear.training.scores import Scores
+from flockear.training.segments import Segment, clearest, read_segments
+from flockear_services.runtime.options import PATH, model_option, setting
 
 SEEDS, SECONDS = (1, 2, 3), 280  # about 560 sounds in all
 HOUSES = {"25 dB, RT60 0.5 s": (25, 0.5), "15 dB, RT60 0.8 s": (15, 0.8)}
@@ -48,7 +48,7 @@ def by_model(model: Model) -> Judge:
     return lambda channels, sound: model.head.labels(model.head.probabilities(model.embed(channels, [sound])))[0]
 
 
-def by_svm(takes: list[Take], pick: Callable[[Floats, Detection], Floats]) -> Judge:
+def by_svm(segments: list[Segment], pick: Callable[[Floats, Detection], Floats]) -> Judge:
     """An SVM on the mean and spread of the MFCCs of what `pick` cuts out, trained on the recordings as they are."""
 
     def statistics(audio: Floats, sound: Detection) -> Floats:
@@ -56,7 +56,7 @@ def by_svm(takes: list[Take], pick: Callable[[Floats, Detection], Floats]) -> Ju
         return np.append(mfcc.mean(axis=0), mfcc.std(axis=0))
 
     svm = make_pipeline(StandardScaler(), SVC(C=3))
-    svm.fit([statistics(*take.heard()) for take in takes], [take.label for take in takes])
+    svm.fit([statistics(*segment.heard()) for segment in segments], [segment.label for segment in segments])
     return lambda channels, sound: svm.predict([statistics(channels[sound.channels[0]], sound)]).tolist()[0]
 
 
@@ -142,8 +142,8 @@ def false_coughs(recordings: list[Recording], model: Model) -> None:
 @click.option("--split", type=click.Choice(SPLITS), default="test")
 def main(data: Path, model_path: Path | None, paper: Path | None, split: str) -> None:
     model, recordings, rng = load_model(model_path), read_corpus([data]), np.random.default_rng(0)
-    takes = clearest(read_takes([one for one in recordings if one.split == "train"], rng), rng, SVM_CLIPS)
-    judges = {"Background-only control": by_svm(takes, its_background), "SVM": by_svm(takes, the_sound)}
+    segments = clearest(read_segments([one for one in recordings if one.split == "train"], rng), rng, SVM_CLIPS)
+    judges = {"Background-only control": by_svm(segments, its_background), "SVM": by_svm(segments, the_sound)}
     if paper:
         judges["The paper's model"] = by_model(load_model(paper))
     judges["Default model"] = by_model(model)

@@ -19,8 +19,8 @@ from bench.scenes import USUAL, simulated
 from deploy.local.processes import FlockEarService
 from deploy.local.servers import Kafka, Redis
 from flockear.audio import RATE
-from flockear.cages import aisle_cages
-from flockear.farm_file import load_farm
+from flockear.farm.cages import aisle_cages
+from flockear.farm.file import load_farm
 
 AISLES, DAYS = 8, 14  # the usual house and history
 COUGHS_PER_CAGE_HOUR = 0.4

@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from bench.baseline import Baseline
 from bench.commands import timed
 from bench.scenes import LOUD, QUIET, USUAL, simulated
-from flockear.farm_file import load_farm
-from flockear.simulator.examples import LAYOUTS
+from flockear.farm.file import load_farm
+from flockear.simulation.examples import LAYOUTS
 
 LOADS = {load.name: load for load in (USUAL, QUIET, LOUD)}
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from flockear.audio import Audio, Pcm
-from flockear.cages import aisle_cages, cage_centres_m, cage_size_m
-from flockear.excerpts import AFTER, BEFORE
+from flockear.chunking.excerpts import AFTER, BEFORE
 from flockear.farm import Farm
+from flockear.farm.cages import aisle_cages, cage_centres_m, cage_size_m
 from flockear.messages import Cough
-from flockear.simulator.fans import fan_noise
-from flockear.simulator.rooms import Room
-from flockear.simulator.sounds import Draw, synthesise
+from flockear.simulation.fans import fan_noise
+from flockear.simulation.rooms import Room
+from flockear.simulation.sounds import Draw, synthesise
 
 HOUSE = Room(size_m=(32.0, 11.0, 3.9), corner_m=(-8.0, -4.9, 0.0), temperature_c=21)
 FAN_BLOCKS = 24  # six seconds of background, from which each cough takes a stretch

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from deploy.local.servers import Kafka, Redis
-from flockear.kafka_settings import KafkaSettings
+from flockear_services.streaming.kafka_settings import KafkaSettings
 
 
 @pytest.fixture(scope="session")

@@ -2,9 +2,9 @@
 
 from prometheus_client.metrics import MetricWrapperBase
 
-from flockear import metrics
-from flockear.alerting.exporter import FAMILIES
-from flockear.console import intake
+from flockear_services.alerting.exporter import FAMILIES
+from flockear_services.console import intake
+from flockear_services.runtime import metrics
 
 PAGE = """\
 <!-- {notice} -->

@@ -4,14 +4,14 @@ import random
 
 import pytest
 
-from flockear.alerting import keys
-from flockear.alerting.evaluator import Evaluator
-from flockear.alerting.exporter import Exporter
-from flockear.alerting.hours import moment_of
-from flockear.alerting.store import Store
-from flockear.cages import aisle_cages
 from flockear.farm import Farm
-from tests.alerting.barn import HOUR, START, chunks, cough, farm_settings, send
+from flockear.farm.cages import aisle_cages
+from flockear.outbreaks.hours import moment_of
+from flockear_services.alerting.evaluator import Evaluator
+from flockear_services.alerting.exporter import Exporter
+from flockear_services.counts import keys
+from flockear_services.counts.store import Store
+from tests.outbreaks.barn import HOUR, START, chunks, cough, farm_settings, send
 
 
 def random_farm(rng):

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from flockear.alerting import keys
-from flockear.alerting.backtest import Backtest
-from flockear.alerting.evaluator import MIN_OPEN_S, Evaluator
-from flockear.alerting.store import Store
-from tests.alerting.barn import HOUR, SICK, START, chunks, cough, healthy_hours, make_farm, send, short_outbreak
+from flockear.pipeline.backtest import Backtest
+from flockear_services.alerting.evaluator import MIN_OPEN_S, Evaluator
+from flockear_services.counts import keys
+from flockear_services.counts.store import Store
+from tests.outbreaks.barn import HOUR, SICK, START, chunks, cough, healthy_hours, make_farm, send, short_outbreak
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import time
 import yaml
 
 from deploy.local.processes import FlockEarService, http_get, wait_for
-from flockear.alerting.store import Store
-from flockear.bus import Record
-from flockear.topics import HELD, LOCATED, SOUNDS
-from tests.alerting.barn import SICK, cough, farm_settings, make_farm, short_outbreak
+from flockear_services.counts.store import Store
+from flockear_services.streaming.bus import Record
+from flockear_services.streaming.topics import HELD, LOCATED, SOUNDS
+from tests.outbreaks.barn import SICK, cough, farm_settings, make_farm, short_outbreak
 from tests.support.bus import publish, read_topic
 
 

@@ -2,7 +2,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from flockear.cli.main import main
+from flockear_services.cli.main import main
 
 
 def commands(group=main, words=()):

@@ -7,17 +7,17 @@ from datetime import UTC
 import numpy as np
 import pytest
 
-from flockear.alerting.evaluator import Evaluator
-from flockear.alerting.store import Store
 from flockear.audio import RATE, Pcm
-from flockear.classifier.model import load_model
-from flockear.console.app import create_app
-from flockear.console.context import Console
-from flockear.console.folder import Folder
-from flockear.console.sounds import add_clip, add_located
 from flockear.messages import Clip
-from flockear.simulator.sounds import synthesise
-from tests.alerting.barn import make_farm, short_outbreak
+from flockear.recognition.model import load_model
+from flockear.simulation.sounds import synthesise
+from flockear_services.alerting.evaluator import Evaluator
+from flockear_services.console.app import create_app
+from flockear_services.console.context import Console
+from flockear_services.console.folder import Folder
+from flockear_services.console.sounds import add_clip, add_located
+from flockear_services.counts.store import Store
+from tests.outbreaks.barn import make_farm, short_outbreak
 
 PASSWORD = "hens and eggs"
 

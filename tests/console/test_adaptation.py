@@ -9,16 +9,17 @@ from click.testing import CliRunner
 
 from bench.adaptation import REVIEWERS, effect, true_reviews
 from bench.nights import hear_farm
-from flockear.classifier.clips import embedding_of
-from flockear.classifier.model import load_model
-from flockear.cli.main import main
-from flockear.console import history
-from flockear.console.adapt import adapt
-from flockear.console.likeness import support
-from flockear.console.references import simulated_references
-from flockear.console.reviews import set_verdict
-from flockear.console.sounds import add_clip
-from flockear.trainer.corpus import read_corpus
+from flockear.recognition.clips import embedding_of
+from flockear.recognition.model import load_model
+from flockear.training.adaptation.adapt import adapt
+from flockear.training.adaptation.likeness import support
+from flockear.training.adaptation.outcome import Outcome
+from flockear.training.adaptation.references import simulated_references
+from flockear.training.corpus import read_corpus
+from flockear_services.cli.main import main
+from flockear_services.console import history
+from flockear_services.console.reviews import set_verdict
+from flockear_services.console.sounds import add_clip
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +76,7 @@ def test_reviews_still_teach_after_the_network_has_changed(model, farm):
 def test_the_command_adapts_once_writes_a_bundle_for_analyze_and_rolls_back(
     model, farm, reviewed, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("flockear.cli.adapt.simulated_references", lambda _: farm[0])
+    monkeypatch.setattr("flockear_services.cli.adapt.simulated_references", lambda _: farm[0])
     assert "would be accepted" in run(reviewed, "--dry-run").output
     assert history.recent(reviewed) == []
     assert "In service: adapted-" in run(reviewed).output
@@ -106,7 +107,7 @@ def test_the_buttons_adapt_and_a_second_press_of_roll_back_goes_no_further(model
     slip = 1 + int((support(np.array([embedding_of(one.clip, model) for one in farm[1]]), coughs) * coughs).argmax())
     set_verdict(reviewed, slip, "noise")
     earlier = msgspec.structs.replace(model.head, threshold=model.head.threshold * 0.99)
-    history.record(reviewed, model, history.Outcome("An earlier one.", head=earlier))
+    history.record(reviewed, model, Outcome("An earlier one.", head=earlier))
     assert visitor.post("/model/adapt").status_code == 303
     assert "of 100 reviews, of 2 nights, and does better" in visitor.page("/model")
     assert f'id="sound-{slip}"' in visitor.page("/model")

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 from flockear.audio import RATE, Pcm
-from flockear.classifier.classify import classify
-from flockear.classifier.clips import embedding_of, pick_clips
+from flockear.audio.recordings import read_audio
+from flockear.chunking.chunks import cut_chunks
 from flockear.errors import InputError
-from flockear.ingest.chunks import cut_chunks
 from flockear.messages import Clip, Sound, decode, encode
-from flockear.recordings import read_audio
-from flockear.simulator.examples import example_farm
-from flockear.simulator.scenes import Scene
-from flockear.simulator.settings import Settings
-from flockear.simulator.sounds import at_unit_level, synthesise
-from flockear.trainer.negatives import syllable
+from flockear.recognition.classify import classify
+from flockear.recognition.clips import embedding_of, pick_clips
+from flockear.simulation.examples import example_farm
+from flockear.simulation.scenes import Scene
+from flockear.simulation.settings import Settings
+from flockear.simulation.sounds import at_unit_level, synthesise
+from flockear.training.negatives import syllable
 from tests.console.site import make_clip
 
 

@@ -8,11 +8,11 @@ import yaml
 from playwright.sync_api import expect
 
 from deploy.local.processes import LOOPBACK, FlockEarService, free_port, http_get, wait_for
-from flockear.bus import Record
-from flockear.console.folder import Folder
-from flockear.topics import CLIPS, LOCATED, SOUNDS
-from tests.alerting.barn import SICK, farm_settings
+from flockear_services.console.folder import Folder
+from flockear_services.streaming.bus import Record
+from flockear_services.streaming.topics import CLIPS, LOCATED, SOUNDS
 from tests.console.site import make_clip, recent_outbreak
+from tests.outbreaks.barn import SICK, farm_settings
 from tests.report.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
 from tests.support.bus import publish
 

@@ -2,9 +2,9 @@ import stat
 
 import pytest
 
-from flockear.console import login
-from tests.alerting.barn import SICK
+from flockear_services.console import login
 from tests.console.site import PASSWORD, Visitor, raise_spike
+from tests.outbreaks.barn import SICK
 
 FIELDS = {"verdict": "noise", "spike": "s", "place": SICK, "finding": "sick", "note": "", "last_id": "999"}
 

@@ -10,13 +10,13 @@ import pytest
 import soundfile
 
 from deploy.local.processes import LOOPBACK, free_port
-from flockear.alerting.evaluator import Evaluator
-from flockear.alerting.store import Store
-from flockear.console.reviews import retell, tell_redis
-from flockear.console.sounds import add_located
-from flockear.trainer.corpus import read_corpus
-from tests.alerting.barn import SICK, START, chunks, cough, make_farm
+from flockear.training.corpus import read_corpus
+from flockear_services.alerting.evaluator import Evaluator
+from flockear_services.console.reviews import retell, tell_redis
+from flockear_services.console.sounds import add_located
+from flockear_services.counts.store import Store
 from tests.console.site import Visitor, raise_spike, stored
+from tests.outbreaks.barn import SICK, START, chunks, cough, make_farm
 
 PAGE = f"/cages/{SICK}"
 

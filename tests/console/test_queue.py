@@ -2,10 +2,10 @@ from collections import Counter
 
 import numpy as np
 
-from flockear.console.queue import next_sound
-from flockear.console.reviews import set_verdict
-from tests.alerting.barn import START
+from flockear_services.console.queue import next_sound
+from flockear_services.console.reviews import set_verdict
 from tests.console.site import stored
+from tests.outbreaks.barn import START
 
 
 def answer(folder, count):

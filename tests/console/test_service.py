@@ -12,17 +12,18 @@ import yaml
 
 from deploy.local.processes import LOOPBACK, FlockEarService, free_port, wait_for
 from flockear.audio import RATE
-from flockear.bus import Record
-from flockear.classifier.classify import classify
-from flockear.classifier.rollout import adapted, order
-from flockear.console import history
-from flockear.ingest.chunks import cut_chunks
+from flockear.chunking.chunks import cut_chunks
 from flockear.messages import Sounds, decode
-from flockear.simulator.examples import example_farm
-from flockear.simulator.scenes import Scene
-from flockear.simulator.settings import Settings
-from flockear.topics import AUDIO, HEADS, SOUNDS
-from tests.alerting.barn import farm_settings
+from flockear.recognition.classify import classify
+from flockear.simulation.examples import example_farm
+from flockear.simulation.scenes import Scene
+from flockear.simulation.settings import Settings
+from flockear.training.adaptation.outcome import Outcome
+from flockear_services.console import history
+from flockear_services.streaming.bus import Record
+from flockear_services.streaming.heads import adapted, order
+from flockear_services.streaming.topics import AUDIO, HEADS, SOUNDS
+from tests.outbreaks.barn import farm_settings
 from tests.support.bus import publish, read_topic
 
 
@@ -58,7 +59,7 @@ def test_heads_reach_old_and_new_replicas_and_reviews_outlast_a_kill(tmp_path, k
     ):
         console.wait()
         assert judged_by() == {model.name}
-        history.record(folder, model, history.Outcome("Better.", head=wary))
+        history.record(folder, model, Outcome("Better.", head=wary))
         switches(1)
         assert judged_by() == {adapted(model, wary).name}
 

@@ -10,14 +10,14 @@ import pytest
 from prometheus_client import REGISTRY
 
 from flockear.audio import RATE
-from flockear.console.folder import Folder
-from flockear.console.intake import Intake
-from flockear.console.retention import evict, stored_bytes
-from flockear.console.reviews import set_verdict, tell_redis
-from flockear.console.sounds import add_clip, add_located, night_of, read_clip
 from flockear.errors import InputError
-from tests.alerting.barn import SICK, START, cough
+from flockear_services.console.folder import Folder
+from flockear_services.console.intake import Intake
+from flockear_services.console.retention import evict, stored_bytes
+from flockear_services.console.reviews import set_verdict, tell_redis
+from flockear_services.console.sounds import add_clip, add_located, night_of, read_clip
 from tests.console.site import make_clip, stored
+from tests.outbreaks.barn import SICK, START, cough
 
 
 def kept(folder):

@@ -11,11 +11,11 @@ import redis
 
 from deploy.local.processes import FLOCKEAR, LOOPBACK, http_get, wait_for
 from deploy.local.servers import Prometheus
-from flockear.alerting.store import Store
-from flockear.bus import ensure_topics
 from flockear.errors import OutageError
 from flockear.farm import Farm
-from flockear.kafka_settings import KafkaSettings
+from flockear_services.counts.store import Store
+from flockear_services.streaming.bus import ensure_topics
+from flockear_services.streaming.kafka_settings import KafkaSettings
 from tests.deploy.chart import farm, render
 from tests.deploy.pods import Pods
 

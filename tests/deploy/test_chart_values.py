@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from deploy.chart_schema import CHART, SCHEMA, schema_text
-from flockear.farm_file import load_farm
-from flockear.topics import MIB, TOPICS
+from flockear.farm.file import load_farm
+from flockear_services.streaming.topics import MIB, TOPICS
 from tests.deploy.chart import HelmError, farm, helm, of_kind, render, selects, templates
 
 TYPED = """

@@ -10,8 +10,8 @@ import yaml
 
 from deploy.chart_schema import CHART
 from deploy.local.install import ROOT, program
-from flockear.cli.serve import SERVICES
-from flockear.cli.serve import command as serve
+from flockear_services.cli.serve import SERVICES
+from flockear_services.cli.serve import command as serve
 
 
 def compose(*overlays, **env):

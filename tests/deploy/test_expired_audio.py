@@ -8,13 +8,13 @@ from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 
 from deploy.local.processes import FlockEarService, wait_for
-from flockear.alerting.store import Store
 from flockear.audio import RATE
-from flockear.bus import Record
-from flockear.farm_file import load_farm
-from flockear.ingest.chunks import SPAN, cut_chunks
+from flockear.chunking.chunks import SPAN, cut_chunks
+from flockear.farm.file import load_farm
 from flockear.messages import Sounds, decode
-from flockear.topics import AUDIO, SOUNDS
+from flockear_services.counts.store import Store
+from flockear_services.streaming.bus import Record
+from flockear_services.streaming.topics import AUDIO, SOUNDS
 from tests.deploy.chart import DEMO
 from tests.ingest.support import noise
 from tests.support.bus import publish, read_topic

@@ -8,11 +8,11 @@ import pytest
 
 from deploy.local.processes import FLOCKEAR, LOOPBACK, FlockEarService, Process, free_port, http_get, wait_for
 from deploy.local.servers import Kafka, Redis
-from flockear.alerting.store import Store
-from flockear.bus import ensure_topics
 from flockear.errors import OutageError
 from flockear.farm import Farm
-from flockear.kafka_settings import KafkaSettings
+from flockear_services.counts.store import Store
+from flockear_services.streaming.bus import ensure_topics
+from flockear_services.streaming.kafka_settings import KafkaSettings
 from tests.deploy.chart import DEMO, farm, render
 from tests.deploy.cluster import certificate
 from tests.deploy.pods import Pods, secret

@@ -15,7 +15,7 @@ from deploy.local.processes import LOOPBACK, http_get
 from flockear.audio import RATE
 from flockear.farm import Array
 from flockear.messages import Chunk, decode
-from flockear.topics import AUDIO
+from flockear_services.streaming.topics import AUDIO
 from tests.support.bus import read_topic
 
 MICS_M = [[0.8, -0.5, 2.7], [3.4, 0.5, 0.4], [6.2, -0.5, 0.4], [8.8, 0.5, 2.7]]

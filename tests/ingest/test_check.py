@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from deploy.local.processes import LOOPBACK, FlockEarService, free_port, wait_for
 from deploy.local.servers import Prometheus
 from flockear.audio import RATE
-from flockear.cli.main import main
+from flockear_services.cli.main import main
 from tests.ingest.support import noise, tcp_server, wav_stream, write_farm
 
 

@@ -15,11 +15,11 @@ from click.testing import CliRunner
 
 from deploy.local.processes import FLOCKEAR, LOOPBACK, FlockEarService, free_port, http_get, wait_for
 from flockear.audio import RATE
-from flockear.bus import reader
-from flockear.cli.main import main
-from flockear.ingest.chunks import cut_chunks
-from flockear.recordings import read_blocks, start_sample
-from flockear.topics import AUDIO
+from flockear.audio.recordings import read_blocks, start_sample
+from flockear.chunking.chunks import cut_chunks
+from flockear_services.cli.main import main
+from flockear_services.streaming.bus import reader
+from flockear_services.streaming.topics import AUDIO
 from tests.ingest.support import heard, metric, noise, sent_chunks, tcp_server, wav_stream, write_farm
 
 
@@ -139,7 +139,7 @@ def test_sigterm_sends_the_unfinished_chunk(tmp_path, service_env, kafka):
 )
 def test_a_mistake_is_one_line_before_any_server_is_needed(tmp_path, monkeypatch, source, flags, cause):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("flockear.service.log_as_json", lambda *_: None)
+    monkeypatch.setattr("flockear_services.runtime.service.log_as_json", lambda *_: None)
     (tmp_path / "empty.wav").touch()
     soundfile.write("stereo.wav", noise(1, 2), RATE)
     result = CliRunner().invoke(main, ["serve", "ingest", "--farm", write_farm(tmp_path, a=source).name, *flags])

@@ -3,11 +3,11 @@ import shutil
 import pytest
 from prometheus_client import REGISTRY
 
+from flockear.chunking.chunks import cut_chunks
 from flockear.errors import InputError
-from flockear.ingest.chunks import cut_chunks
-from flockear.ingest.spool import Spool
 from flockear.messages import Chunk, decode
-from flockear.topics import MIB
+from flockear_services.ingest.spool import Spool
+from flockear_services.streaming.topics import MIB
 from tests.ingest.support import noise
 
 CHUNKS = list(cut_chunks([noise(40) / 32768], array="a"))

@@ -10,9 +10,9 @@ import pytest
 from deploy.local.install import program
 from deploy.local.processes import LOOPBACK
 from flockear.errors import InputError
-from flockear.ingest.capture import Capture
-from flockear.ingest.sources import find_source
-from flockear.ingest.streams import read_stream
+from flockear_services.ingest.capture import Capture
+from flockear_services.ingest.sources import find_source
+from flockear_services.ingest.streams import read_stream
 from tests.ingest.support import array, heard, noise, tcp_server, wav_stream
 
 HTTP_OK = b"HTTP/1.0 200 OK\r\n\r\n"
@@ -97,7 +97,7 @@ def test_https_needs_a_trusted_certificate(tmp_path, monkeypatch):
 
 
 def test_a_stream_that_is_open_but_silent_is_noticed(monkeypatch):
-    monkeypatch.setattr("flockear.ingest.streams.STALL_S", 1)
+    monkeypatch.setattr("flockear_services.ingest.streams.STALL_S", 1)
     with tcp_server(wav_stream(noise(1)), hold_s=30) as port, pytest.raises(InputError, match="sent nothing for 1 s"):
         read(f"tcp://{LOOPBACK}:{port}")
 

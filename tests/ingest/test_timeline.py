@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from flockear.audio import RATE
-from flockear.ingest.timeline import Timeline
+from flockear_services.ingest.timeline import Timeline
 
 EPOCH_S = 1_800_000_000
 BLOCK_S = 0.125

@@ -13,11 +13,11 @@ import yaml
 from deploy.local.processes import LOOPBACK, FlockEarService, http_get, wait_for
 from deploy.local.servers import Prometheus, Redis
 from deploy.monitoring.generate import FILES
-from flockear.alerting.store import Store
-from flockear.bus import Publisher, Record
 from flockear.messages import encode
-from flockear.topics import LOCATED, SOUNDS
-from tests.alerting.barn import HOUR, SICK, chunks, cough, farm_settings, healthy_hours, make_farm, send
+from flockear_services.counts.store import Store
+from flockear_services.streaming.bus import Publisher, Record
+from flockear_services.streaming.topics import LOCATED, SOUNDS
+from tests.outbreaks.barn import HOUR, SICK, chunks, cough, farm_settings, healthy_hours, make_farm, send
 from tests.support.bus import publish
 
 VARIABLES = {"$house": "h1", "$aisle": "a1", "$cage": SICK, "$__range": "1h", "$__rate_interval": "5m"}

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from flockear.alerting.store import Store
-from flockear.classifier.model import load_model
-from flockear.farm_file import load_farm
+from flockear.farm.file import load_farm
+from flockear.recognition.model import load_model
+from flockear_services.counts.store import Store
 
 
 @pytest.fixture

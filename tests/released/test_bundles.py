@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from flockear.classifier.behavior.model import load_behavior_model
-from flockear.classifier.detect import Detection
-from flockear.classifier.model import load_model
+from flockear.behavior.model import load_behavior_model
+from flockear.recognition.energy_detector import Detection
+from flockear.recognition.model import load_model
 
 
 def swelling_tone():

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from flockear.alerting.evaluator import Evaluator
-from flockear.console.folder import Folder
-from flockear.console.history import head_in_service, recent
-from flockear.console.reviews import labelled_clips, tell_redis
-from flockear.console.sounds import find_sound
-from flockear.console.visits import all_visits
-from flockear.ingest.spool import Spool
 from flockear.messages import Chunk, decode
+from flockear_services.alerting.evaluator import Evaluator
+from flockear_services.console.folder import Folder
+from flockear_services.console.history import head_in_service, recent
+from flockear_services.console.reviews import labelled_clips, tell_redis
+from flockear_services.console.sounds import find_sound
+from flockear_services.console.visits import all_visits
+from flockear_services.ingest.spool import Spool
 
 
 @pytest.fixture

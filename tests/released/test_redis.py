@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
-from flockear.alerting.evaluator import Evaluator
-from flockear.alerting.exporter import Exporter
 from flockear.audio import RATE
 from flockear.messages import Located, Sounds, decode
+from flockear_services.alerting.evaluator import Evaluator
+from flockear_services.alerting.exporter import Exporter
 
 
 def coughs_by_day(store):

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from flockear.bus import Publisher, Record
-from flockear.classifier.classify import classify
-from flockear.classifier.clips import embedding_of
-from flockear.classifier.rollout import Order, adapted
-from flockear.dead_letters import letters
-from flockear.localizer.locate import Locator
+from flockear.location.locate import Locator
 from flockear.messages import Chunk, Clip, Cough, Located, Sounds, decode
-from flockear.topics import DEAD, HELD
-from flockear.versioned import decode_versioned
+from flockear.messages.versioned import decode_versioned
+from flockear.recognition.classify import classify
+from flockear.recognition.clips import embedding_of
+from flockear_services.streaming.bus import Publisher, Record
+from flockear_services.streaming.dead_letters import letters
+from flockear_services.streaming.heads import Order, adapted
+from flockear_services.streaming.topics import DEAD, HELD
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from flockear.audio import RATE, Pcm
 from flockear.farm import Farm
 from flockear.messages import Cough, Located, Sound, Sounds
 from flockear.report.page import Report
-from flockear.simulator.examples import example_farm
-from flockear.simulator.sounds import synthesise
+from flockear.simulation.examples import example_farm
+from flockear.simulation.sounds import synthesise
 
 NOON = int(datetime(2026, 3, 4, 12, tzinfo=UTC).timestamp()) * RATE
 SICK = "h1/a1/R007-3"

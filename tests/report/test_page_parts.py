@@ -7,12 +7,12 @@ import soundfile
 from PIL import Image
 
 from flockear.audio import RATE, Pcm
-from flockear.cages import Cage
-from flockear.excerpts import clearest_channel
+from flockear.chunking.excerpts import clearest_channel
+from flockear.farm.cages import Cage
 from flockear.messages import Excerpt
-from flockear.pages.clips import spectrogram_png, wav_bytes
-from flockear.pages.render import duration
-from flockear.pages.wall import cage_wall
+from flockear.report.clips import spectrogram_png, wav_bytes
+from flockear.report.render import duration
+from flockear.report.wall import cage_wall
 from tests.report.reports import farm_of
 
 TONE = np.sin(2 * np.pi * 1000 * np.arange(8000) / RATE).astype(np.float32)

@@ -6,7 +6,7 @@ import pytest
 from markupsafe import Markup
 
 from flockear.audio import RATE
-from flockear.cages import aisle_cages
+from flockear.farm.cages import aisle_cages
 from flockear.report.page import Report
 from flockear.report.timeline import Clock, Timeline
 from tests.report.reports import NOON, SICK, SPIKES, cough, farm_of, listen, outbreak

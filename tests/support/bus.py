@@ -4,7 +4,7 @@ import asyncio
 
 from aiokafka import TopicPartition
 
-from flockear.bus import Publisher, ensure_topics, read_until, reader
+from flockear_services.streaming.bus import Publisher, ensure_topics, read_until, reader
 
 
 def publish(kafka, records):

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from flockear import service as shell
-from flockear.delivery import Route
 from flockear.errors import DeploymentError, OutageError
-from flockear.kafka_settings import kafka_options
 from flockear.messages import Sounds
-from flockear.service import service_options
-from flockear.topics import LOCATED, SOUNDS
-from flockear.worker import consume
+from flockear_services.runtime import service as shell
+from flockear_services.runtime.service import service_options
+from flockear_services.streaming.delivery import Route
+from flockear_services.streaming.kafka_settings import kafka_options
+from flockear_services.streaming.topics import LOCATED, SOUNDS
+from flockear_services.streaming.worker import consume
 
 
 @click.command()

@@ -7,7 +7,7 @@
 {{- end -}}
 {{- end }}
 
-{{/* Of an array's source, as flockear.ingest.sources reads it: device, url, or nothing that a pod can open. */}}
+{{/* Of an array's source, as flockear_services.ingest.sources reads it: device, url, or nothing that a pod can open. */}}
 {{- define "flockear.sourceKind" -}}
 {{- if regexMatch `^(alsa:.+|(hw|plughw|dsnoop|sysdefault|default):.+|default)$` (trim .) }}device
 {{- else if regexMatch `^(\w+://|\$\{\w+\})` (trim .) }}url

@@ -1,1 +1,0 @@
-"""The whole pipeline over recordings, with no servers."""

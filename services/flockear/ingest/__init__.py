@@ -1,1 +1,0 @@
-"""Turns files and live streams into chunks that stand alone."""

@@ -1,0 +1,1 @@
+"""Everything in FlockEar that talks to the outside: terminals, devices, Kafka, Redis and browsers."""

@@ -1,0 +1,1 @@
+"""The service that counts coughs, judges spikes and exports both to Prometheus."""

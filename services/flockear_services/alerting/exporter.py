@@ -1,0 +1,174 @@
+"""The farm's figures for Prometheus. They are read from Redis at each scrape, so every replica gives the same."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from prometheus_client import generate_latest
+from prometheus_client.core import Metric, Sample
+from prometheus_client.registry import Collector
+
+from flockear.errors import InputError, OutageError
+from flockear.messages import LABELS, OUTCOMES
+from flockear.outbreaks.layout import Layout
+from flockear.outbreaks.spike import HouseState, local_time
+from flockear_services.counts import keys
+from flockear_services.counts.store import Store
+from flockear_services.runtime.service import log
+
+
+class Family(NamedTuple):
+    """A name that ends in _total is a counter, and any other a gauge."""
+
+    name: str
+    labels: tuple[str, ...]
+    help: str
+
+    def of(self, series: Iterable[tuple[Sequence[str], float]]) -> Metric:
+        stem = self.name.removesuffix("_total")
+        metric = Metric(stem, self.help, "gauge" if stem == self.name else "counter")
+        metric.samples = [Sample(self.name, dict(zip(self.labels, own, strict=True)), value) for own, value in series]
+        return metric
+
+    def lines(self, series: Iterable[tuple[str, float]]) -> bytes:
+        """For labels that are written out already. It is ten times as fast as prometheus_client on a farm's cages."""
+        samples = "".join([f"{self.name}{labels} {value:.15g}\n" for labels, value in series])
+        return generate_latest(_Metrics([self.of([])])) + samples.encode()
+
+
+@dataclass
+class _Metrics(Collector):
+    metrics: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.metrics
+
+
+_CAGE, _ARRAY = ("house", "aisle", "cage"), ("house", "aisle", "array")
+_SPIKE, _SHIFT = ("scope", *_CAGE, "since", "link"), ("house", "aisle", "behavior", "since")
+CAGE_COUGHS = Family("flockear_cage_coughs_total", _CAGE, "Coughs placed in the cage, rejected ones included.")
+CAGE_EXPECTED = Family("flockear_cage_expected_coughs_per_hour", _CAGE, "The cage's healthy rate at this time of day.")
+CAGE_SPIKE = Family("flockear_cage_spike", _CAGE, "1 in an open spike, 0 after one; absent for other cages.")
+SPIKE_OPEN = Family("flockear_spike_open_timestamp_seconds", _SPIKE, "The last evaluation, while a spike is open.")
+SPIKE_BOUTS = Family("flockear_spike_bouts", _SPIKE, "Bouts since an open spike began.")
+SPIKE_EXPECTED = Family("flockear_spike_expected_bouts", _SPIKE, "Bouts expected in that time.")
+SPIKE_CAGES = Family("flockear_spike_cages", _SPIKE, "How many cages the spike names.")
+HOUSE_BOUTS = Family("flockear_house_bouts_per_hour", ("house",), "Bouts in the last whole hour, spikes' cages aside.")
+HOUSE_EXPECTED = Family("flockear_house_expected_bouts_per_hour", ("house",), "Bouts expected in that hour.")
+SHIFT_OPEN = Family("flockear_shift_open_timestamp_seconds", _SHIFT, "The last evaluation, while a shift is open.")
+SHIFT_CALLS = Family("flockear_shift_calls", _SHIFT, "Calls in the hours that show an open behaviour shift.")
+SHIFT_EXPECTED = Family("flockear_shift_expected_calls", _SHIFT, "Calls expected in those hours.")
+CALLS = Family("flockear_calls_total", (*_ARRAY, "behavior"), "Normal calls, by behaviour.")
+SOUNDS = Family("flockear_sounds_total", (*_ARRAY, "label"), "Sounds, by the classifier's tag.")
+LOCATED = Family("flockear_located_total", (*_ARRAY, "outcome"), "Coughs, by the localizer's outcome.")
+HEARD = Family("flockear_array_heard_seconds_total", _ARRAY, "Audio that was classified and counted.")
+LAST_HEARD = Family("flockear_array_last_heard_timestamp_seconds", _ARRAY, "The end of its latest audio; 0 if none.")
+ARRIVED = Family(
+    "flockear_array_last_arrival_timestamp_seconds", _ARRAY, "When new audio was last counted; 0 if never."
+)
+FAULT = Family("flockear_microphone_fault", (*_ARRAY, "channel", "fault"), "1 for a fault in the latest audio.")
+EVALUATED = Family("flockear_last_evaluation_timestamp_seconds", (), "When spikes were last judged; 0 if never.")
+REDIS_UP = Family("flockear_redis_up", (), "1 if this scrape could read Redis. At 0 the other figures are absent.")
+FAMILIES = [value for value in list(globals().values()) if isinstance(value, Family)]
+
+
+class Exporter:
+    def __init__(self, store: Store, console_url: str) -> None:
+        self.store, self.farm, self.console_url = store, store.farm, console_url.rstrip("/")
+        self._layouts = [Layout(house) for house in self.farm.houses]
+        # Each cage's labels, by house and cage. The farm file allows no id that would need escaping.
+        self._cages = {
+            layout.house.id: {
+                str(cage): f'{{aisle="{cage.aisle}",cage="{cage}",house="{cage.house}"}}'
+                for cage in map(layout.cage, layout.covered.tolist())
+            }
+            for layout in self._layouts
+        }
+        self._arrays = {array: (site.house.id, site.aisle.id, array) for array, site in self.farm.sites.items()}
+
+    def page(self) -> bytes:
+        """In Prometheus's text format. It does not raise while Redis is away."""
+        try:
+            evaluated_s = self.store.evaluated_s()  # first, so that the states are no older
+            states = {house: state for house, state in self.store.states().items() if house in self._cages}
+            metrics = [*self._verdicts(states, evaluated_s), *self._array_figures(), REDIS_UP.of([((), 1)])]
+            return generate_latest(_Metrics(metrics)) + self._cage_figures()
+        except (OutageError, InputError) as error:
+            log.warning("cannot export the farm's figures", reason=str(error))
+            return generate_latest(_Metrics([REDIS_UP.of([((), 0)])]))
+
+    def _cage_figures(self) -> bytes:
+        totals = self.store.cage_totals()
+        coughs = [(labels, totals.get(cage, 0)) for cages in self._cages.values() for cage, labels in cages.items()]
+        with self.store.connection() as client:
+            stored = client.hgetall(keys.EXPECTED)
+        expected: list[tuple[str, float]] = []
+        for layout in self._layouts:
+            if layout.house.id.encode() in stored:
+                shape, rates = msgspec.msgpack.decode(stored[layout.house.id.encode()])
+                if tuple(shape) == layout.shape:  # or else a replica with another farm file wrote it
+                    covered = np.frombuffer(rates, np.float16)[layout.covered].astype(float).round(2)
+                    expected += zip(self._cages[layout.house.id].values(), covered.tolist(), strict=True)
+        return CAGE_COUGHS.lines(coughs) + CAGE_EXPECTED.lines(expected)
+
+    def _verdicts(self, states: dict[str, HouseState], evaluated_s: float) -> Iterator[Metric]:
+        yield EVALUATED.of([((), evaluated_s)])
+        spikes = [spike for state in states.values() for spike in state.spikes]
+        named = {(s.house, s.aisle or "", cage): 0 for s in spikes for cage in s.cages}
+        named |= {(s.house, s.aisle or "", cage): 1 for s in spikes if s.resolved is None for cage in s.cages}
+        yield CAGE_SPIKE.of(named.items())
+
+        # These labels hold still for the life of a spike: a change would notify again.
+        labelled = []
+        for spike in spikes:
+            if spike.resolved is None:
+                cage = spike.cages[0] if spike.cages else ""
+                link = f"{self.console_url}/cages/{cage}" if cage else f"{self.console_url}/"
+                labelled.append(
+                    ((spike.scope, spike.house, spike.aisle or "", cage, self._local(spike.since), link), spike)
+                )
+        yield SPIKE_OPEN.of((labels, evaluated_s) for labels, _ in labelled)
+        yield SPIKE_BOUTS.of((labels, round(spike.bouts, 1)) for labels, spike in labelled)
+        yield SPIKE_EXPECTED.of((labels, round(spike.expected, 2)) for labels, spike in labelled)
+        yield SPIKE_CAGES.of((labels, len(spike.cages)) for labels, spike in labelled)
+
+        yield HOUSE_BOUTS.of(([h], s.bouts_per_hour) for h, s in states.items() if s.bouts_per_hour is not None)
+        yield HOUSE_EXPECTED.of(
+            ([h], s.expected_per_hour) for h, s in states.items() if s.expected_per_hour is not None
+        )
+        shifts = [((s.house, s.aisle, s.behavior, self._local(s.since)), s) for h in states.values() for s in h.shifts]
+        yield SHIFT_OPEN.of((labels, evaluated_s) for labels, _ in shifts)
+        yield SHIFT_CALLS.of((labels, shift.calls) for labels, shift in shifts)
+        yield SHIFT_EXPECTED.of((labels, round(shift.expected, 1)) for labels, shift in shifts)
+
+    def _array_figures(self) -> Iterator[Metric]:
+        totals, arrays = self.store.array_totals(), self._arrays
+        yield HEARD.of((labels, totals.get(f"{array}|heard:seconds", 0)) for array, labels in arrays.items())
+        for family, kind, values in (SOUNDS, "label", LABELS), (LOCATED, "outcome", OUTCOMES):
+            yield family.of(((*arrays[a], v), totals.get(f"{a}|{kind}:{v}", 0)) for a in arrays for v in values)
+        calls = {(array, "unknown"): 0 for array in arrays}
+        for field, count in totals.items():
+            array, found, behavior = field.partition("|call:")
+            if found and array in arrays:
+                calls[array, behavior] = count
+        yield CALLS.of(((*arrays[array], behavior), count) for (array, behavior), count in calls.items())
+
+        states = self.store.arrays()
+        yield LAST_HEARD.of((arrays[a], s.heard_until.timestamp() if s.heard_until else 0) for a, s in states.items())
+        yield ARRIVED.of((arrays[a], s.arrived.timestamp() if s.arrived else 0) for a, s in states.items())
+        yield FAULT.of(
+            ((*arrays[array], str(self._source_channel(array, mic)), fault), 1)
+            for array, state in states.items()
+            for mic, fault in state.faults.items()
+            if 0 <= mic < len(self.farm.sites[array].array.channels)
+        )
+
+    def _source_channel(self, array: str, microphone: int) -> int:
+        """As the farm file and the sound card number it."""
+        return self.farm.sites[array].array.channels[microphone]
+
+    def _local(self, moment: datetime) -> str:
+        return local_time(moment, self.farm.timezone)

@@ -1,0 +1,1 @@
+"""The service that tags the sounds in each chunk."""

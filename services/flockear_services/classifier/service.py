@@ -1,0 +1,37 @@
+"""audio -> sounds, coughs and clips"""
+
+from pathlib import Path
+
+import click
+
+from flockear.behavior.model import load_behavior_model
+from flockear.behavior.tag import tag_calls
+from flockear.messages import Chunk
+from flockear.recognition.classify import classify
+from flockear.recognition.clips import pick_clips
+from flockear.recognition.model import load_model
+from flockear_services.runtime.options import behavior_model_option, model_option
+from flockear_services.runtime.service import Service, service_options
+from flockear_services.streaming.delivery import Outputs, Route
+from flockear_services.streaming.heads import Rollout
+from flockear_services.streaming.kafka_settings import KafkaSettings, kafka_options
+from flockear_services.streaming.topics import AUDIO, CLIPS, COUGHS, SOUNDS
+from flockear_services.streaming.worker import consume
+
+
+@click.command()
+@model_option
+@behavior_model_option
+@kafka_options
+@service_options("classifier", port=9102)
+def command(model_path: Path | None, behavior_path: Path | None, kafka: KafkaSettings, service: Service) -> None:
+    """Find the sounds in each chunk, tag them as cough, normal or noise, and give calls a behaviour."""
+    rollout, behaviors = Rollout(load_model(model_path)), load_behavior_model(behavior_path)
+
+    async def handle(chunk: Chunk) -> Outputs:
+        sounds, coughs, embeddings = classify(chunk, await rollout.model())
+        clips = pick_clips(chunk, sounds, embeddings, rollout.base)
+        sounds = tag_calls(chunk, sounds, behaviors)
+        return [(SOUNDS, sounds), *((COUGHS, cough) for cough in coughs), *((CLIPS, clip) for clip in clips)]
+
+    service.run(consume(service, kafka, [Route(AUDIO, Chunk, handle)], rollout.watch(service, kafka)))

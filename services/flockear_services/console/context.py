@@ -1,0 +1,30 @@
+"""What every page works with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from flask import current_app
+
+from flockear.farm import Farm
+from flockear.recognition.model import Model
+from flockear_services.console.folder import Folder
+from flockear_services.counts.store import Store
+
+NUMBER = "int(max=9000000000000000000)"  # in a route: what SQLite can hold
+
+
+@dataclass(frozen=True)
+class Console:
+    folder: Folder
+    store: Store
+    model: Model  # before adaptation; the same as the classifiers'
+    model_path: Path | None = None
+
+    @property
+    def farm(self) -> Farm:
+        return self.store.farm
+
+
+def current() -> Console:
+    console: Console = current_app.extensions["flockear"]
+    return console

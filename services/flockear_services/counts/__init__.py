@@ -1,0 +1,1 @@
+"""The counts in Redis, which alerting writes and the console reads."""

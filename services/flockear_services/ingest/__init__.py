@@ -1,0 +1,1 @@
+"""Sends files and live streams to Kafka as chunks."""

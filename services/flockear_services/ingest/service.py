@@ -1,0 +1,152 @@
+"""microphones and recordings -> audio"""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, tzinfo
+from pathlib import Path
+
+import click
+
+from flockear.audio import RATE
+from flockear.chunking.chunks import array_chunks
+from flockear.errors import InputError
+from flockear.farm.file import load_farm
+from flockear.messages import Chunk
+from flockear_services.ingest.live import LiveArray
+from flockear_services.ingest.recorded import RecordedSender
+from flockear_services.ingest.recording_series import RecordingSeries
+from flockear_services.ingest.sources import Source, choose_arrays, find_source
+from flockear_services.ingest.spool import Spool
+from flockear_services.ingest.streams import read_stream
+from flockear_services.runtime.options import PATH, arrays_option, farm_option, setting, source_option
+from flockear_services.runtime.service import Service, log, service_options
+from flockear_services.streaming.bus import Publisher
+from flockear_services.streaming.kafka_settings import KafkaSettings, kafka_options
+from flockear_services.streaming.topics import MIB
+
+SPOOL = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "flockear/spool"
+MIN_SPOOL_MIB = 4  # for each array; holds its largest chunk
+WATCH_S = 1  # between looks at the sound cards
+CARD_STUCK_S = 30  # longer than the wait between attempts
+SPARE_THREADS = 4  # for the spools and name look-ups
+
+
+@click.command()
+@farm_option()
+@arrays_option
+@source_option
+@setting("--start", show_default="their own", help="When files or standard input began: an ISO 8601 time, or `now`.")
+@setting("--realtime", is_flag=True, help="Send files at the speed at which they were recorded.")
+@setting("--stay", is_flag=True, help="Keep running once files or standard input have been sent.")
+@setting("--spool", "spool_path", type=PATH, default=SPOOL, help="Where live audio waits while Kafka is away.")
+@setting("--spool-mib", type=click.IntRange(MIN_SPOOL_MIB), default=1024, help="Its size, shared by the live arrays.")
+@kafka_options
+@service_options("ingest", port=9101)
+def command(
+    farm_path: Path,
+    array_ids: tuple[str, ...],
+    source: str | None,
+    start: str | None,
+    realtime: bool,
+    stay: bool,
+    spool_path: Path,
+    spool_mib: int,
+    kafka: KafkaSettings,
+    service: Service,
+) -> None:
+    """Cut each array's audio into chunks, and send them to Kafka."""
+    farm = load_farm(farm_path)
+    sources = [find_source(array, farm_path.parent, source) for array in choose_arrays(farm, array_ids, source)]
+    if sum(each.kind == "stdin" for each in sources) > 1:
+        raise InputError(
+            "several arrays have - as their source, and standard input carries one; choose it with --array"
+        )
+    start_sample = None if start is None else _parse_start(start, farm.timezone)
+    if start and not any(each.kind in ("files", "stdin") for each in sources):
+        raise InputError("--start dates files and standard input; devices and URLs follow the clock, so leave it out")
+
+    stop = threading.Event()
+    failures: list[InputError] = []
+
+    def passed_over(error: InputError) -> None:
+        log.error("recording passed over", reason=str(error))
+        failures.append(error)
+
+    recorded: dict[str, Iterator[Chunk]] = {}
+    for each in sources:
+        if each.kind == "files":
+            series = RecordingSeries(Path(each.address), each.array, farm.timezone, start_sample)
+            recorded[each.array.id] = series.chunks(passed_over, paced_until=stop if realtime else None)
+        elif each.kind == "stdin" and start_sample is not None:
+            recorded[each.array.id] = _piped_chunks(each, start_sample, stop)
+    streams = [each for each in sources if each.array.id not in recorded]
+    if spool_mib < MIN_SPOOL_MIB * len(streams):
+        raise InputError(f"{len(streams)} live arrays need --spool-mib of {MIN_SPOOL_MIB * len(streams)} or more")
+    live = [
+        LiveArray(each, Spool(spool_path.expanduser(), each.array.id, spool_mib * MIB // len(streams)))
+        for each in streams
+    ]
+
+    service.run(_ingest(service, kafka, live, recorded, stop, stay=stay))
+    if failures and not stay:
+        more = f" (and {len(failures) - 1} more in the log)" if len(failures) > 1 else ""
+        raise InputError(f"{failures[0]}{more}")
+
+
+async def _ingest(
+    service: Service,
+    kafka: KafkaSettings,
+    live: list[LiveArray],
+    recorded: dict[str, Iterator[Chunk]],
+    stop: threading.Event,
+    *,
+    stay: bool,
+) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(len(recorded) + SPARE_THREADS))
+    service.health.ready = True  # without Kafka too: that is what the spool is for
+    try:
+        async with Publisher(kafka) as publisher, asyncio.TaskGroup() as tasks:
+            beside = [
+                tasks.create_task(service.retry_until_available(publisher.connect)),
+                tasks.create_task(_watch(service, live)),
+            ]
+            sender = RecordedSender(service, publisher)
+            work = [array.run(service, publisher) for array in live]
+            work += [sender.send(array, chunks) for array, chunks in recorded.items()]
+            await asyncio.wait([tasks.create_task(each) for each in work])
+            for task in [] if stay else beside:
+                task.cancel()
+    except* InputError as errors:
+        raise errors.exceptions[0] from None
+    finally:
+        stop.set()
+
+
+async def _watch(service: Service, live: list[LiveArray]) -> None:
+    """A read from a sound card has no timeout. If its driver hangs, only a restart helps, so the beats stop."""
+    cards = [array.capture for array in live if array.capture.source.kind == "device"]
+    while True:
+        if all(time.monotonic() - card.active_at < CARD_STUCK_S for card in cards):
+            service.health.beat()
+        await asyncio.sleep(WATCH_S)
+
+
+def _piped_chunks(source: Source, start_sample: int, stop: threading.Event) -> Iterator[Chunk]:
+    try:
+        yield from array_chunks(read_stream(source, stop), source.array, start_sample)
+    except InputError as error:
+        raise InputError(f"{source.label}: {error}") from error
+
+
+def _parse_start(text: str, timezone: tzinfo) -> int:
+    try:
+        start = datetime.now(timezone) if text == "now" else datetime.fromisoformat(text)
+    except ValueError:
+        start = None
+    if start is None or not 1970 < start.year < 2099:
+        raise InputError(f"--start is {text!r}; write a time such as 2026-03-01T04:30:00, or now")
+    return round(start.replace(tzinfo=start.tzinfo or timezone).timestamp() * RATE)

@@ -1,0 +1,1 @@
+"""The service that finds each cough's cage."""

@@ -1,0 +1,1 @@
+"""Serves a simulated house as live streams."""

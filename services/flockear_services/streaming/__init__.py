@@ -1,0 +1,1 @@
+"""Kafka: topics, delivery at least once, and dead letters."""

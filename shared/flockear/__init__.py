@@ -1,0 +1,1 @@
+"""Hears laying hens cough and names the cage."""

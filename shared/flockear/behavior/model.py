@@ -1,0 +1,98 @@
+"""A behaviour bundle: an encoder that describes a call, and the named clusters of such descriptions."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from flockear.audio import RATE
+from flockear.behavior.features import SETTINGS, call_features, timbre
+from flockear.errors import InputError
+from flockear.ndarrays import Floats
+from flockear.recognition.model_files import open_network, read_bundle, write_bundle
+
+VERSION = 1
+SHIPPED = Path(__file__).with_name("calls.behavior")
+MAX_CLUSTERS = 20  # each name is a series for each aisle, and more than this cannot be told apart by ear
+UNKNOWN = "unknown"
+
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+
+
+class Cluster(msgspec.Struct, frozen=True, kw_only=True):
+    name: Annotated[str, msgspec.Meta(min_length=1, max_length=40)]  # several clusters may share one
+    centroid: list[float]
+    reach: Positive  # a call that is farther than this from the centroid is not of it
+    calls: int  # that it was fitted on
+
+
+class BehaviorBundle(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = VERSION
+    settings: dict[str, float]  # of the features
+    encoder: bytes  # ONNX, from `features` to the call's traits
+    scale: list[Positive]  # of each number in an embedding; distances are measured in these
+    clusters: Annotated[list[Cluster], msgspec.Meta(min_length=1, max_length=MAX_CLUSTERS)]
+
+
+class Encoder:
+    """Raises InputError for a network that does not run."""
+
+    def __init__(self, network: bytes) -> None:
+        self.network = network
+        try:
+            self._session = open_network(network)
+            self.size = len(self.embed(np.zeros(RATE // 4, np.float32)))
+        except Exception as error:
+            raise InputError(f"its encoder does not run: {error}") from error
+
+    def embed(self, call: Floats) -> Floats:
+        """The traits and then the timbre of one channel of one call."""
+        features = call_features(call)
+        return np.concatenate([self._session.run(None, {"features": features[None]})[0][0], timbre(features)])
+
+
+class BehaviorModel:
+    """Holds no state between calls. Raises InputError for clusters that do not fit the encoder."""
+
+    def __init__(self, encoder: Encoder, scale: list[float], clusters: list[Cluster]) -> None:
+        rows = [scale, *(cluster.centroid for cluster in clusters)]
+        if any(len(row) != encoder.size for row in rows) or not np.isfinite(rows).all():
+            raise InputError(f"its scale and each centroid must be {encoder.size} finite numbers, as its encoder gives")
+        self.encoder, self.scale, self.clusters = encoder, scale, clusters
+        self._centroids = np.array([cluster.centroid for cluster in clusters], np.float32)
+        self._scale = np.array(scale, np.float32)
+        self._reaches = np.array([cluster.reach for cluster in clusters], np.float32)
+
+    def distances(self, embedding: Floats) -> Floats:
+        """To each centroid."""
+        distances: Floats = np.sqrt(np.square((self._centroids - embedding) / self._scale).sum(axis=1))
+        return distances
+
+    def cluster_of(self, embedding: Floats) -> int | None:
+        """The index of the nearest cluster that reaches this far, if any does."""
+        distances = self.distances(embedding)
+        within = distances <= self._reaches
+        return int(np.where(within, distances, np.inf).argmin()) if within.any() else None
+
+    def name_of(self, embedding: Floats) -> str:
+        index = self.cluster_of(embedding)
+        return UNKNOWN if index is None else self.clusters[index].name
+
+    def save(self, path: Path) -> None:
+        bundle = BehaviorBundle(
+            settings=SETTINGS, encoder=self.encoder.network, scale=self.scale, clusters=self.clusters
+        )
+        write_bundle(path, bundle)
+
+
+def load_behavior_model(path: Path | None = None) -> BehaviorModel:
+    """The bundle at `path`, or the shipped one. Raises InputError."""
+    path = path or SHIPPED
+    try:
+        bundle = read_bundle(path, BehaviorBundle, latest=VERSION, what="behaviour bundle")
+        if bundle.settings != SETTINGS:
+            raise InputError("it was fitted on features that this release does not make")
+        return BehaviorModel(Encoder(bundle.encoder), bundle.scale, bundle.clusters)
+    except InputError as error:
+        raise InputError(f"{path}: {error}; use one that this release's `flockear behavior fit` wrote") from error

@@ -1,0 +1,1 @@
+"""Cuts audio into chunks that stand alone, and sounds out of chunks."""

@@ -1,0 +1,117 @@
+"""The localizer's stage: a cough in, its cage out."""
+
+import math
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from flockear.audio import RATE
+from flockear.errors import DeploymentError
+from flockear.farm import Farm, Site
+from flockear.farm.cages import Cage
+from flockear.farm.coverage import assign_cages
+from flockear.location.position import as_point, likeliest_position
+from flockear.location.search_area import CACHED_LAYOUTS, SearchArea
+from flockear.messages import Cough, Located, Outcome
+from flockear.ndarrays import Doubles, Indices, Mask
+
+OPENING = RATE // 5  # samples that are tried first; what follows adds little but echoes and other hens
+MIN_INSIDE, SURELY_OUTSIDE = 0.5, 0.25  # of the probability that lies in the aisle's covered cages
+MIN_CAGE_PROBABILITY = 0.25  # below it, naming one cage would mislead
+MAX_CANDIDATES, MIN_CANDIDATE = 6, 0.02  # a cage and its neighbours; less likely ones add nothing to an alert
+# A board's line of sight clips the corners of other cages, where a hen's head seldom is. This power of the cages'
+# probabilities makes them come true in bench.location.
+BOARD_SHARPENING = 1.8
+# Two boards each tend to place a cough at their seam a little too far off, and would leave it to each other. So a board
+# weighs its own cages this many times when it chooses; as many coughs are then counted twice as are lost.
+BOARD_SEAM_FAVOUR = 2
+
+
+class _CageLookup(NamedTuple):
+    area: SearchArea
+    cell_cages: Indices  # each cell's cage; one past the last, where no array of the aisle covers it
+    mine: Mask  # for each cage, whether this array answers for it
+
+
+class Locator:
+    """Deterministic, and stateless but for caches."""
+
+    def __init__(self, farm: Farm) -> None:
+        self._farm = farm
+        self._owners: dict[tuple[str, str], NDArray[np.int16]] = {}
+        self._cage_lookup = lru_cache(CACHED_LAYOUTS)(self._build_cage_lookup)
+
+    def locate(self, cough: Cough) -> Located:
+        """Raises DeploymentError if the farm file lacks the array, or gives it another number of microphones."""
+        site = self._farm.site(cough.array)
+        if cough.pcm.channels != len(site.array.mics_m):
+            raise DeploymentError(
+                f"array {cough.array} sent {cough.pcm.channels} channels and the farm file gives it "
+                f"{len(site.array.mics_m)} microphones; give every service the same farm file"
+            )
+        located = partial(
+            Located,
+            array=cough.array,
+            start_sample=cough.start_sample,
+            end_sample=cough.end_sample,
+            cough_probability=cough.cough_probability,
+            model=cough.model,
+        )
+        area, cell_cages, mine = self._cage_lookup(cough.array)
+        belief = area.method.find(replace(cough, end_sample=min(cough.end_sample, cough.start_sample + OPENING)))
+        if belief is None and cough.end_sample - cough.start_sample > OPENING:
+            belief = area.method.find(cough)
+        if belief is None:
+            return located(outcome="unclear")
+
+        cages = cell_cages.take(belief.cells)
+        shares = ranks = np.asarray(np.bincount(cages, belief.probability, len(mine) + 1)[:-1], np.float64)
+        if area.method.is_board:
+            shares = _sharpened(shares)
+            ranks = np.where(mine, BOARD_SEAM_FAVOUR * shares, shares)
+        best = int(ranks.argmax())
+        outcome = _outcome(shares.sum(), shares[best], mine[best])
+        if outcome != "placed":
+            position_m = likeliest_position(belief.points_m, belief.probability)
+            return located(outcome=outcome, position_m=as_point(position_m + area.origin_m))
+
+        (likely,) = (shares >= MIN_CANDIDATE).nonzero()
+        ranked = sorted(zip(likely.tolist(), shares[likely].tolist(), strict=True), key=lambda pair: -pair[1])
+        # Rounding down keeps the sum at most 1.
+        candidates = {_name(site, cage): math.floor(share * 999.9) / 1000 for cage, share in ranked[:MAX_CANDIDATES]}
+        weights, cage = belief.probability * (cages == best), _name(site, best)
+        point_m = as_point(belief.points_m.dot(weights) / weights.sum() + area.origin_m)
+        return located(
+            outcome=outcome, position_m=point_m, cage=cage, cage_probability=candidates[cage], candidates=candidates
+        )
+
+    def _build_cage_lookup(self, array_id: str) -> _CageLookup:
+        house, aisle, array = site = self._farm.site(array_id)
+        if (house.id, aisle.id) not in self._owners:
+            self._owners[house.id, aisle.id], _ = assign_cages(aisle)
+        owners, area = self._owners[house.id, aisle.id], SearchArea.of(site)
+        cages = area.cages()
+        cages[(cages < 0) | (owners[cages] < 0)] = len(owners)
+        return _CageLookup(area, cages, owners == aisle.arrays.index(array))
+
+
+def _sharpened(probabilities: Doubles) -> Doubles:
+    """The same order and the same sum."""
+    powers = probabilities**BOARD_SHARPENING
+    return powers * float(probabilities.sum() / (powers.sum() or 1))
+
+
+def _outcome(inside: float, best: float, is_mine: bool) -> Outcome:
+    """Every array weighs all the aisle's covered cages, so those that hear a cough agree on whose it is."""
+    if inside < MIN_INSIDE:
+        return "outside" if inside < SURELY_OUTSIDE else "unclear"
+    if not is_mine:
+        return "neighbour"
+    return "placed" if best >= MIN_CAGE_PROBABILITY else "unclear"
+
+
+def _name(site: Site, cage: int) -> str:
+    return str(Cage.at(site.house, site.aisle, cage))

@@ -1,1 +1,0 @@
-"""What every FlockEar page is made of. A page needs nothing from outside itself."""

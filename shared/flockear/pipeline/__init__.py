@@ -1,0 +1,1 @@
+"""Runs the stages over files, with no servers."""

@@ -1,0 +1,1 @@
+"""Refits a model's last layer to a farm's reviews, and checks that it is better."""

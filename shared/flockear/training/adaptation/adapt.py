@@ -1,0 +1,131 @@
+"""Fits a head to the reviews, and decides whether it is better than the one in service.
+
+A wrong reviewer would also be the judge, so agreeing with the reviews is not enough. They must agree with each other,
+and with simulated sounds, whose labels nobody chose.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import bdtr
+
+from flockear.ndarrays import Mask
+from flockear.recognition.bundle import CLASSES, COUGH, Head
+from flockear.recognition.clips import embedding_of
+from flockear.recognition.model import Model
+from flockear.training.adaptation.likeness import support
+from flockear.training.adaptation.outcome import Comparison, Outcome, Review, Score
+from flockear.training.adaptation.references import Labelled
+from flockear.training.adaptation.refit import refit
+
+MAX_REVIEWS = 2000  # the latest; the time grows with their cube
+MAX_FOLDS = 5
+MIN_EACH = 10  # coughs, and other sounds; with fewer, a loss of either would not show
+MIN_TO_FIT = 3  # coughs on the nights that are not left out
+# The support that a review needs from the others to be learned from. A wrong rejection does the more harm.
+TO_CONFIRM, TO_REJECT = 0.25, 0.4
+MAX_OUTVOTED = 0.22  # of the reviews; careful ones give up to about 17%, and one in five wrong gives more
+PLAINLY_WRONG, MAX_WRONG_REJECTIONS = 0.35, 0.04  # a support, and the share of reviews that may reject with less
+MAX_LOST = 0.02  # of the coughs that were found before, reviewed or simulated
+SCATTER = 0.4  # times the root of the confirmed coughs, on top: a head fitted to fewer nights misses a few more
+MAX_GAINED = 0.03  # of the other sounds, reviewed or simulated, as new false coughs
+MIN_UNAIDED = 0.85  # of the simulated coughs, that a head fitted to the reviews alone must still find
+LUCK = 0.05  # the chance of seeing so large a gain from a head that is no better
+
+
+def lacking(reviews: Sequence[Review]) -> str | None:
+    """What more it takes to adapt, if anything."""
+    coughs = [review.night for review in reviews if review.label == "cough"]
+    if min(len(coughs), len(reviews) - len(coughs)) < MIN_EACH:
+        return (
+            f"It takes {MIN_EACH} confirmed coughs and {MIN_EACH} other sounds to tell whether a model is better. "
+            f"So far there are {len(coughs)} and {len(reviews) - len(coughs)}."
+        )
+    if len(coughs) - max(map(coughs.count, set(coughs))) < MIN_TO_FIT:
+        return (
+            f"A model is judged on nights that it did not learn from, so confirm at least {MIN_TO_FIT} coughs "
+            "from another night. A night runs from noon to noon."
+        )
+    return None
+
+
+def adapt(base: Model, in_service: Head, reviews: Sequence[Review], references: Labelled) -> Outcome:
+    """The candidate always starts from `base`, so a review that is corrected leaves no trace."""
+    if reason := lacking(reviews):
+        return Outcome(reason)
+    said = Labelled(
+        np.array([embedding_of(review.clip, base) for review in reviews]),
+        np.array([CLASSES.index(review.label) for review in reviews]),
+    )
+    cough = said.classes == COUGH
+    backing, folds = support(said.embeddings, cough), _folds([review.night for review in reviews], cough)
+    believed, outvoted = backing > np.where(cough, TO_CONFIRM, TO_REJECT), backing < 0.5
+    doubted = [reviews[row].id for row in backing.argsort() if not believed[row]]
+    if (
+        outvoted.mean() > MAX_OUTVOTED
+        or (~cough & (backing < PLAINLY_WRONG)).mean() > MAX_WRONG_REJECTIONS
+        or min((cough & believed & ~fold).sum() for fold in folds) < MIN_TO_FIT
+    ):
+        return Outcome(
+            f"{outvoted.sum()} of {len(reviews)} reviews differ from those of sounds much like them. Many are wrong, "
+            "or these sounds are too alike for the model to tell apart.",
+            doubted=doubted,
+        )
+
+    anchors, checks = references.where(slice(0, None, 2)), references.where(slice(1, None, 2))
+    head = refit(base.head, said.where(believed), anchors)
+    old, new = _calls(in_service, said), np.zeros(len(reviews), bool)
+    for fold in folds:
+        new[fold] = _calls(refit(base.head, said.where(believed & ~fold), anchors), said.where(fold))
+
+    def score(calls: Mask, of: Head) -> Score:
+        return Score(int((calls & ~cough).sum()), int((calls & cough).sum()), _rates(of, checks)[0])
+
+    nights = len({review.night for review in reviews})
+    both = Comparison(int((~cough).sum()), int(cough.sum()), nights, score(old, in_service), score(new, head))
+    unaided = refit(base.head, said.where(believed), references.where(slice(0)))
+    if objection := _by_simulation(base.head, head, unaided, checks) or _by_reviews(old, new, cough, ~outvoted):
+        return Outcome(objection, both, doubted=doubted)
+    learned = f"It learned from {believed.sum()} of {len(reviews)} reviews, of {nights} nights, and does better."
+    return Outcome(learned, both, head, doubted)
+
+
+def _by_simulation(base: Head, head: Head, unaided: Head, checks: Labelled) -> str | None:
+    """Against `base` and not the head in service, so that small losses cannot add up."""
+    (found, false), (new_found, new_false) = _rates(base, checks), _rates(head, checks)
+    if _rates(unaided, checks)[0] < MIN_UNAIDED * found:
+        return "The reviews reject sounds that are much like simulated coughs. Check them for a steady mistake."
+    if new_found < found - MAX_LOST:
+        return f"The new model finds {new_found:.0%} of simulated coughs, where the unadapted one finds {found:.0%}."
+    if new_false > false + MAX_GAINED:
+        return f"The new model takes {new_false:.0%} of simulated calls and noises for coughs."
+    return None
+
+
+def _by_reviews(old: Mask, new: Mask, cough: Mask, backed: Mask) -> str | None:
+    sure = cough & backed
+    if (lost := int(old[sure].sum() - new[sure].sum())) > MAX_LOST * sure.sum() + SCATTER * np.sqrt(sure.sum()):
+        return f"The new model misses {lost} more of the confirmed coughs. Review more sounds, and try again."
+    if (gained := int(new[~cough].sum() - old[~cough].sum())) > MAX_GAINED * (~cough).sum():
+        return f"The new model takes {gained} more of the other sounds for coughs."
+    mended, broken = (int(((one == cough) & (other != cough)).sum()) for one, other in ((new, old), (old, new)))
+    if bdtr(broken, mended + broken, 0.5) > LUCK:
+        return f"The new model is not clearly better: it puts {mended} sounds right and {broken} wrong."
+    return None
+
+
+def _folds(nights: Sequence[str], cough: Mask) -> list[Mask]:
+    """Whole nights, dealt so that those with the most coughs fall in different folds."""
+    numbers = np.unique(nights, return_inverse=True)[1]
+    dealt = np.argsort(np.argsort(-np.bincount(numbers, cough), kind="stable"))[numbers] % MAX_FOLDS
+    return [dealt == fold for fold in np.unique(dealt)]
+
+
+def _calls(head: Head, sounds: Labelled) -> Mask:
+    return head.probabilities(sounds.embeddings)[:, COUGH] >= head.threshold
+
+
+def _rates(head: Head, sounds: Labelled) -> tuple[float, float]:
+    """The shares of the coughs and of the other sounds that it calls coughs."""
+    calls, cough = _calls(head, sounds), sounds.classes == COUGH
+    return float(calls[cough].mean()), float(calls[~cough].mean())

@@ -1,0 +1,1 @@
+from tests.alerting.conftest import redis_server  # noqa: F401
