@@ -6,13 +6,10 @@ from dataclasses import replace
 import click
 import numpy as np
 
-from bench.flocks import OUTBREAKS, Conditions, Flock
-from flockear.outbreaks.bouts import tally_hour
 from flockear.outbreaks.hours import HOUR_S
-from flockear.outbreaks.ledger import Ledger
-from flockear.outbreaks.shifts import find_shifts
+from flockear.outbreaks.replay import replay, replay_shifts
 from flockear.outbreaks.spike import Shift
-from flockear.pipeline.backtest import replay
+from flockear.simulation.flocks import OUTBREAKS, Conditions, Flock
 
 CONDITIONS = {
     "plain": Conditions(),
@@ -71,14 +68,8 @@ def _delays(hours: list[float]) -> str:
 
 def shifts(flock: Flock) -> list[tuple[int, Shift]]:
     """Each behaviour shift, with the hours from the flock's start to when it was raised."""
-    ledger, raised = Ledger(flock.farm, flock.farm.houses[0]), []
-    now: list[Shift] = []
-    for row, (hour, arrays) in enumerate(flock.hours()):
-        ledger.put(hour, {array: tally_hour(kept) for array, kept in arrays.items()})
-        history, before = ledger.history(hour), {shift.aisle for shift in now}
-        now = find_shifts(history, now, false_alarms=flock.farm.false_alarms_per_house_month) if history else []
-        raised += [(row + 1, shift) for shift in now if shift.aisle not in before]
-    return raised
+    raised = replay_shifts(flock.farm, flock.farm.houses[0], flock.hours())
+    return [(hour - flock.first_hour, shift) for hour, shift in raised]
 
 
 @click.command()

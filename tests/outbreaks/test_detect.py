@@ -6,10 +6,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from bench.alerts import shifts
-from bench.flocks import FIRST_HOUR, Conditions, Flock, make_farm
 from flockear.outbreaks.hours import HOUR_S, hour_of, moment_of
-from flockear.pipeline.backtest import replay
+from flockear.outbreaks.replay import replay, replay_shifts
+from flockear.simulation.flocks import FIRST_HOUR, Conditions, Flock, make_farm
 
 HOUSE = Conditions(aisles=2, days=6, cage_spread=0.4, day_swing=0.1)
 CAGE = 37
@@ -22,6 +21,12 @@ def day(number):
 def run(flock, hours=None, **settings):
     farm = make_farm(flock.conditions.aisles, **settings).model_copy(update={"false_alarms_per_house_month": 0.1})
     return replay(farm, farm.houses[0], hours or flock.hours())
+
+
+def shifts(flock):
+    return [
+        (at - flock.first_hour, shift) for at, shift in replay_shifts(flock.farm, flock.farm.houses[0], flock.hours())
+    ]
 
 
 def hours_in(flock, moment):

@@ -3,7 +3,9 @@
     expected = the cage's own factor  x  the house's rate in that hour  x  the time that the cage was heard
 
 The house's rate starts from its pattern for the time of day and follows what the other cages really did, so a noisy
-day or a change of the clocks moves every cage alike. A factor starts at 1 and moves as the cage's history grows.
+day or a change of the clocks moves every cage alike. A factor starts at 1 and moves as the cage's history grows: it
+is the gamma-Poisson estimate of Clayton and Kaldor (1987, Empirical Bayes estimates of age-standardized relative risks
+for use in disease mapping, Biometrics 43).
 """
 
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""The life of a spike in a cage or a patch: which cages it names, and when it ends."""
+"""The life of a spike in a cage or a group of neighbours: which cages it names, and when it ends."""
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from flockear.outbreaks.layout import Cells
 from flockear.outbreaks.scan import ScanWindow, surprise
 from flockear.outbreaks.spike import ROUNDING_BOUTS, Spike
 
-DOMINANT_SHARE = 0.5  # a cage with this much of a patch's excess is the source, and the rest may be its strays
+DOMINANT_SHARE = 0.5  # a cage with this much of a scan window's excess is the source, and the rest may be its strays
 STRAY_SHARE = 0.25  # the most of a cage's excess that the localizer is taken to put in any one neighbour
 JOIN_SURPRISE = 4  # that a neighbour needs, beyond such strays, to be named as well
 HYSTERESIS = 3  # in surprise: about one bout, so that one rejected cough does not withdraw a spike
@@ -18,10 +18,10 @@ QUIET_HOURS = (6, 12, DAY_HOURS)  # of listening; a spike resolves after the fir
 QUIET_BOUTS = 20  # the excess that the spike would have made in that time, had it gone on
 
 
-def raise_cage_spike(baseline: Baseline, patch: ScanWindow) -> Spike:
+def raise_cage_spike(baseline: Baseline, window: ScanWindow) -> Spike:
     history, layout = baseline.history, baseline.history.layout
-    bouts, expected = (matrix[-patch.hours :, patch.cells] for matrix in (baseline.bouts, baseline.expected))
-    # The windows are coarse; it began with the hour from which the bouts are least likely.
+    bouts, expected = (matrix[-window.hours :, window.cells] for matrix in (baseline.bouts, baseline.expected))
+    # The durations are coarse; it began with the hour from which the bouts are least likely.
     tails = [matrix.sum(1, dtype=float)[::-1].cumsum() for matrix in (bouts, expected)]
     hours = int(surprise(tails[0], tails[1], np.array(0.0)).argmax()) + 1
     bouts, expected = bouts[-hours:], expected[-hours:]
@@ -30,20 +30,20 @@ def raise_cage_spike(baseline: Baseline, patch: ScanWindow) -> Spike:
     dominant = excess.max() >= DOMINANT_SHARE * excess.sum()
     named = order[:1] if dominant else order[excess[order] >= STRAY_SHARE * excess.max()]
     first_row = history.rows - hours + int(bouts.sum(1).nonzero()[0][0])
-    cages, since = layout.names(patch.cells[named]), moment_of(int(history.spans_s[first_row, 0]))
+    cages, since = layout.names(window.cells[named]), moment_of(int(history.spans_s[first_row, 0]))
     return Spike(
         id=f"{cages[0]}@{since:%Y%m%dT%H}",
         scope="cage",
         house=layout.house.id,
-        aisle=layout.cage(int(patch.cells[0])).aisle,
+        aisle=layout.cage(int(window.cells[0])).aisle,
         cages=cages,
         bouts=float(bouts[:, named].sum()),
         expected=float(expected[:, named].sum()),
         since=since,
         time=moment_of(int(history.spans_s[-1, 1])),
-        patch=layout.names(patch.cells),
+        zone=layout.names(window.cells),
         founding_bouts=float(bouts.sum()),
-        bar=float(patch.bar),
+        bar=float(window.bar),
         first_named=len(cages),
     )
 
@@ -56,9 +56,9 @@ def is_supported(baseline: Baseline, spike: Spike) -> bool:
     if baseline.history.row(spike.since) < 0:
         return True
     founding = slice(rows.start, spike.hour_raised - baseline.history.first_hour + 1)
-    if baseline.of(layout.cells(spike.patch), founding)[0].sum() >= spike.founding_bouts - ROUNDING_BOUTS:
+    if baseline.of(layout.cells(spike.zone), founding)[0].sum() >= spike.founding_bouts - ROUNDING_BOUTS:
         return True
-    for cells in layout.cells(spike.patch), layout.cells(spike.cages):
+    for cells in layout.cells(spike.zone), layout.cells(spike.cages):
         bouts, expected = (matrix.cumsum(0) for matrix in baseline.of(cells, rows))
         variance = baseline.overdispersion.variance(expected, np.arange(len(bouts))[:, None] + 1, baseline.doubt[cells])
         relative = variance.sum(1) / np.maximum(expected.sum(1), TINY) ** 2

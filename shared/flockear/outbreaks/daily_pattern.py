@@ -1,6 +1,8 @@
 """What a count usually is at this time of day, and how surprising a departure from that is.
 
-The house's cough rate and each aisle's calls are judged alike: a column of counts against its own earlier days.
+The house's cough rate and each aisle's calls are judged alike: a column of counts against its own earlier days. As in
+Farrington et al. (1996, A statistical algorithm for the early detection of outbreaks of infectious disease, JRSS A
+159), the reference is the same period of earlier cycles, with overdispersion and without earlier outbreaks.
 """
 
 from typing import NamedTuple
@@ -60,7 +62,7 @@ def learn_pattern(history: History, counts: Doubles, exposure: Doubles, normal: 
 def departures(pattern: Pattern, windows: Indices, *, end: int | None = None) -> Departure:
     """Judge the windows of so many hours that end before row `end`, each against how far such windows have strayed.
 
-    The log of count over expected has a Poisson part and a swing from day to day. The swing is learned from few
+    The log of count over expected has a Poisson part and an overdispersion from day to day. That is learned from few
     days, so the tail is Student's.
     """
     if not pattern.known.any():

@@ -19,7 +19,7 @@ MAX_NEW_SPIKES = 8  # in one evaluation, which bounds its time; the next one fin
 
 class Verdict(NamedTuple):
     spikes: list[Spike]  # open and resolved; the resolved ones keep their hours from being learned
-    margin: float  # how far the likeliest patch that was not raised is from its bar; negative, as a rule
+    margin: float  # how far the likeliest scan window that was not raised is from its bar; negative, as a rule
     baseline: Baseline | None = None  # these two are None while nothing counts, as in a vaccination
     rises: Rises | None = None
 

@@ -1,4 +1,4 @@
-"""A rise that no patch explains: in the whole house, or along a whole aisle. Coughs with no cage count here."""
+"""A rise that no cage spike explains: in the whole house, or along a whole aisle. Coughs with no cage count here."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""A house's cages as one grid, so that every patch of neighbours is a slice."""
+"""A house's cages as one grid, so that every zone of neighbours is a slice."""
 
 from collections.abc import Iterable
 from functools import cached_property

@@ -12,9 +12,9 @@ PRIOR_SPREAD, PRIOR_SPREAD_BOUTS = 0.6, 1.0  # the variance of cages' factors, a
 MIN_SPREAD, MAX_SPREAD = 0.05, 2.0  # no two cages are quite alike, and beyond the second some of them are sick
 TRIMMED_SHARE = 0.01  # of the cages are left out of each variance, as perhaps sick
 # These make up for that, and for rates that stray farther than a gamma with the same variance does. The days that are
-# measured also straddle the days that swing.
+# measured also straddle the days whose rates differ.
 SPREAD_ALLOWANCE, DAILY_ALLOWANCE = 2.0, 3.5
-UNDER_TEST_HOURS = 3  # are left out of the swings, or a sudden outbreak would raise its own bar
+UNDER_TEST_HOURS = 3  # are left out of the estimate, or a sudden outbreak would raise its own bar
 
 
 class Overdispersion(NamedTuple):

@@ -1,4 +1,10 @@
-"""Scans every cage and every patch of neighbours, over windows from an hour to two days, for too many bouts."""
+"""A prospective space-time scan for too many bouts.
+
+A scan window is a zone (a cage, or a rectangle of neighbours) over a duration that ends now, from an hour to two days.
+The scan is expectation-based (Neill et al. 2005, Detection of emerging space-time clusters, KDD), with negative
+binomial counts (Tango et al. 2011, A space-time scan statistic for detecting emerging outbreaks, Biometrics 67).
+Its bar comes from the number of windows, not from Monte Carlo replicates, which would be too slow to run live.
+"""
 
 import math
 from typing import NamedTuple
@@ -46,7 +52,7 @@ def surprise(bouts: Doubles, expected: Doubles, relative_variance: Doubles) -> D
 
 
 def strongest_window(baseline: Baseline, *, false_alarms: float) -> ScanWindow | None:
-    """The patch that is farthest above its bar, or least below it. `false_alarms` is per month."""
+    """The scan window that is farthest above its bar, or least below it. `false_alarms` is per month."""
     layout, rows = baseline.history.layout, len(baseline.bouts)
     windows = WINDOWS_H[: WINDOWS_H.searchsorted(rows) + 1].clip(max=rows)
     within = (np.arange(rows) >= rows - windows[:, None]).astype(np.float32)
@@ -69,7 +75,7 @@ def strongest_window(baseline: Baseline, *, false_alarms: float) -> ScanWindow |
         window, tier, column, wall = np.unravel_index(screened, boxes.shape[1:])
         bouts, expected, variance = boxes[:, window, tier, column, wall].astype(float)
 
-        # The patch must stand out both from the rest of the house and from the cages around it.
+        # The zone must stand out both from the rest of the house and from the cages around it.
         others = np.maximum(house_bouts[window] - bouts, 0) + 1
         house_level = others / (np.maximum(house_bouts[window] - expected, 0) + 1)
         left = np.maximum(column - SURROUNDING_COLUMNS, 0)

@@ -11,7 +11,7 @@ from flockear.outbreaks.spike import ALL_CALLS, Shift
 
 WINDOWS_H = np.array([2, 4, 8, DAY_HOURS])
 LOOKS_PER_MONTH = 90  # how many independent tests those windows amount to. Set on `python -m bench.alerts`
-MIN_LEARNED_HOURS = 2 * DAY_HOURS  # calls swing more than coughs do, and a guess at how much would not be safe
+MIN_LEARNED_HOURS = 2 * DAY_HOURS  # calls vary more than coughs do, and a guess at how much would not be safe
 MIN_RATIO = 1.25  # up or down; a smaller change is not worth a walk, however sure
 HYSTERESIS = 4  # in surprise
 

@@ -27,7 +27,7 @@ class Spike(msgspec.Struct, frozen=True, kw_only=True):
     since: datetime  # the start of its first hour, or of listening
     time: datetime  # when the evidence became enough; like the others, this is event time
     resolved: datetime | None = None
-    patch: list[str] = []  # the cages whose bouts raised it
+    zone: list[str] = msgspec.field(default_factory=list, name="patch")  # the cages of the scan window that raised it
     founding_bouts: float = 0  # how many they were
     bar: float = 0  # and the surprise that they needed
     first_named: int = 0  # how many of `cages` it named when it was raised; the others joined later

@@ -81,7 +81,7 @@ def _spike_of(cage: Cage) -> Spike | None:
 
 def _evidence(spike: Spike) -> list[str]:
     """The cages whose coughs the spike rests on."""
-    return list(dict.fromkeys(spike.cages + spike.patch))
+    return list(dict.fromkeys(spike.cages + spike.zone))
 
 
 def _since(spike: Spike) -> int:
