@@ -10,15 +10,15 @@ import click
 import msgspec
 import psutil
 
-from bench.flocks import ARRAY_CAGES, Conditions, Flock
 from deploy.local.servers import Redis
 from flockear.audio import RATE
 from flockear.messages import Located, Sounds
 from flockear.outbreaks.bouts import tally_hour
 from flockear.outbreaks.hours import HOUR_S, HOUR_SAMPLES
 from flockear.outbreaks.spike import HouseState
+from flockear.simulation.flocks import ARRAY_CAGES, Conditions, Flock
 from flockear_services.alerting.evaluator import Evaluator
-from flockear_services.alerting.exporter import Exporter
+from flockear_services.alerting.exporter import CAGE_COUGHS, CAGE_EXPECTED, Exporter, exposition
 from flockear_services.counts import keys
 from flockear_services.counts.store import Store
 
@@ -30,7 +30,7 @@ def fill(store: Store, conditions: Conditions, last_hour: int) -> None:
     places = {array: keys.place_of(site) for array, site in store.farm.sites.items()}
     with store.connection() as client:
         for first, (_, arrays) in enumerate(Flock(conditions, "none", 0).hours()):
-            tallies = {places[array]: msgspec.msgpack.encode(tally_hour(kept)) for array, kept in arrays.items()}
+            tallies = {str(places[array]): msgspec.msgpack.encode(tally_hour(kept)) for array, kept in arrays.items()}
             writes = client.pipeline(transaction=False)
             for age in range(first, keys.TALLY_TTL_S // HOUR_S, 24):
                 writes.hset(keys.tallies_key("h1", last_hour - age), mapping=tallies)
@@ -97,6 +97,9 @@ def main(cages: int, bouts_per_hour: float) -> None:
 
         with timed("Scrape", process):
             page = exporter.page()
+        with timed("The cages' series alone, were prometheus_client to write them", process):
+            series_of_cages = [((cage.house, cage.aisle, str(cage)), 1.0) for cage in flock.cages]
+            exposition([CAGE_COUGHS.of(series_of_cages), CAGE_EXPECTED.of(series_of_cages)])
         with store.connection() as client:
             memory = client.info("memory")
         redis_mb = max(memory["used_memory"], memory["used_memory_rss"]) / 1e6

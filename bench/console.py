@@ -95,7 +95,7 @@ def fill_redis(redis: Redis, farm: Farm, cages: list[Cage]) -> None:
         for site, codes in zip(farm.sites.values(), shares, strict=True):
             coughing = [(code, rng.integers(1, 6), 1) for code in codes[rng.random(len(codes)) < COUGHING_SHARE]]
             tally = Tally(HOUR_S, 0, HOUR_S, len(coughing), np.array(coughing, CAGE_TALLY).tobytes(), {})
-            client.hset(keys.tallies_key("h1", hour), keys.place_of(site), msgspec.msgpack.encode(tally))
+            client.hset(keys.tallies_key("h1", hour), str(keys.place_of(site)), msgspec.msgpack.encode(tally))
     since = moment_of((now - 23) * HOUR_S)
     named = [Cage.parse(SICK), *(cages[index] for index in rng.choice(len(cages), SPIKES - 1))]
     alike: dict[str, Any] = {"scope": "cage", "house": "h1", "bouts": 30, "expected": 2, "since": since, "time": since}

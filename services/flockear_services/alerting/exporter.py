@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-import msgspec
-import numpy as np
 from prometheus_client import generate_latest
 from prometheus_client.core import Metric, Sample
 from prometheus_client.registry import Collector
@@ -15,7 +13,6 @@ from flockear.errors import InputError, OutageError
 from flockear.messages import LABELS, OUTCOMES
 from flockear.outbreaks.layout import Layout
 from flockear.outbreaks.spike import HouseState, local_time
-from flockear_services.counts import keys
 from flockear_services.counts.store import Store
 from flockear_services.runtime.service import log
 
@@ -34,9 +31,13 @@ class Family(NamedTuple):
         return metric
 
     def lines(self, series: Iterable[tuple[str, float]]) -> bytes:
-        """For labels that are written out already. It is ten times as fast as prometheus_client on a farm's cages."""
+        """For the two families that have a series for every cage, with labels that are written out already.
+
+        prometheus_client escapes and sorts each sample's labels at every scrape. For 33,000 cages that takes over half
+        a second, during which counting slows; this is ten times as fast. `python -m bench.alerts_scale` times both.
+        """
         samples = "".join([f"{self.name}{labels} {value:.15g}\n" for labels, value in series])
-        return generate_latest(_Metrics([self.of([])])) + samples.encode()
+        return exposition([self.of([])]) + samples.encode()
 
 
 @dataclass
@@ -45,6 +46,10 @@ class _Metrics(Collector):
 
     def collect(self) -> list[Metric]:
         return self.metrics
+
+
+def exposition(metrics: list[Metric]) -> bytes:
+    return generate_latest(_Metrics(metrics))
 
 
 _CAGE, _ARRAY = ("house", "aisle", "cage"), ("house", "aisle", "array")
@@ -95,23 +100,21 @@ class Exporter:
             evaluated_s = self.store.evaluated_s()  # first, so that the states are no older
             states = {house: state for house, state in self.store.states().items() if house in self._cages}
             metrics = [*self._verdicts(states, evaluated_s), *self._array_figures(), REDIS_UP.of([((), 1)])]
-            return generate_latest(_Metrics(metrics)) + self._cage_figures()
+            return exposition(metrics) + self._cage_figures()
         except (OutageError, InputError) as error:
             log.warning("cannot export the farm's figures", reason=str(error))
-            return generate_latest(_Metrics([REDIS_UP.of([((), 0)])]))
+            return exposition([REDIS_UP.of([((), 0)])])
 
     def _cage_figures(self) -> bytes:
         totals = self.store.cage_totals()
         coughs = [(labels, totals.get(cage, 0)) for cages in self._cages.values() for cage, labels in cages.items()]
-        with self.store.connection() as client:
-            stored = client.hgetall(keys.EXPECTED)
+        usual = self.store.usual_coughs()
         expected: list[tuple[str, float]] = []
         for layout in self._layouts:
-            if layout.house.id.encode() in stored:
-                shape, rates = msgspec.msgpack.decode(stored[layout.house.id.encode()])
-                if tuple(shape) == layout.shape:  # or else a replica with another farm file wrote it
-                    covered = np.frombuffer(rates, np.float16)[layout.covered].astype(float).round(2)
-                    expected += zip(self._cages[layout.house.id].values(), covered.tolist(), strict=True)
+            rates = usual.get(layout.house.id)
+            if rates is not None and rates.shape == layout.shape:  # or else a replica with another farm file wrote it
+                covered = rates.ravel()[layout.covered].round(2)
+                expected += zip(self._cages[layout.house.id].values(), covered.tolist(), strict=True)
         return CAGE_COUGHS.lines(coughs) + CAGE_EXPECTED.lines(expected)
 
     def _verdicts(self, states: dict[str, HouseState], evaluated_s: float) -> Iterator[Metric]:
@@ -145,16 +148,13 @@ class Exporter:
         yield SHIFT_EXPECTED.of((labels, round(shift.expected, 1)) for labels, shift in shifts)
 
     def _array_figures(self) -> Iterator[Metric]:
-        totals, arrays = self.store.array_totals(), self._arrays
-        yield HEARD.of((labels, totals.get(f"{array}|heard:seconds", 0)) for array, labels in arrays.items())
-        for family, kind, values in (SOUNDS, "label", LABELS), (LOCATED, "outcome", OUTCOMES):
-            yield family.of(((*arrays[a], v), totals.get(f"{a}|{kind}:{v}", 0)) for a in arrays for v in values)
-        calls = {(array, "unknown"): 0 for array in arrays}
-        for field, count in totals.items():
-            array, found, behavior = field.partition("|call:")
-            if found and array in arrays:
-                calls[array, behavior] = count
-        yield CALLS.of(((*arrays[array], behavior), count) for (array, behavior), count in calls.items())
+        counts, arrays = self.store.array_counts(), self._arrays
+        yield HEARD.of((arrays[a], counts[a].heard_s) for a in arrays)
+        yield SOUNDS.of(((*arrays[a], label), counts[a].sounds[label]) for a in arrays for label in LABELS)
+        yield LOCATED.of(((*arrays[a], outcome), counts[a].located[outcome]) for a in arrays for outcome in OUTCOMES)
+        yield CALLS.of(
+            ((*arrays[a], b), counts[a].calls[b]) for a in arrays for b in sorted({"unknown", *counts[a].calls})
+        )
 
         states = self.store.arrays()
         yield LAST_HEARD.of((arrays[a], s.heard_until.timestamp() if s.heard_until else 0) for a, s in states.items())

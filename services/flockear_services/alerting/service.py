@@ -35,8 +35,8 @@ PAUSE_PER_CPU_S = 20  # within those limits, evaluation takes a twentieth of a c
 def command(farm_path: Path, redis_url: str, console_url: str, kafka: KafkaSettings, service: Service) -> None:
     """Count each cough once in Redis, judge spikes, and export both to Prometheus."""
     store = Store(redis_url, load_farm(farm_path))
-    with contextlib.suppress(OutageError), store.connection():
-        pass  # a later release's data stops this one now; an outage is waited for below
+    with contextlib.suppress(OutageError):
+        store.server()  # a later release's data stops this one now; an outage is waited for below
     service.more_metrics = Exporter(store, console_url).page
 
     async def count_cough(located: Located) -> Outputs:

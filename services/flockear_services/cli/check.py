@@ -109,14 +109,13 @@ async def _kafka(kafka: KafkaSettings) -> str:
 
 def _redis(url: str, farm: Farm) -> str:
     try:
-        with Store(url, farm).connection() as client:
-            info = client.info()
+        server = Store(url, farm).server()
     except OutageError as error:
         raise OutageError(f"{str(error).rstrip('.')}; start it, or correct --redis-url") from error
-    if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
+    if server.may_evict:
         raise InputError("it may evict counts when its memory is full; set maxmemory-policy to noeviction")
-    caution = "" if info.get("aof_enabled") else "; set `appendonly yes`, or a restart may lose counts"
-    return f"version {info.get('redis_version')}{caution}"
+    caution = "" if server.persists else "; set `appendonly yes`, or a restart may lose counts"
+    return f"version {server.version}{caution}"
 
 
 async def _prometheus(url: str) -> str:

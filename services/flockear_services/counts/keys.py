@@ -1,7 +1,9 @@
 """The layout of FlockEar's counts in Redis, and the scripts that change them atomically.
 
-A `place` is `house/aisle/array`. What is kept of a place's hour has three keys, which expire together.
+What is kept of a place's hour has three keys, which expire together.
 """
+
+from typing import NamedTuple
 
 from flockear.farm import Site
 
@@ -23,11 +25,26 @@ EVALUATED = PREFIX + "evaluated"  # the wall time of the last evaluation
 LEADER = PREFIX + "leader"  # the replica that evaluates
 
 
-def place_of(site: Site) -> str:
-    return f"{site.house.id}/{site.aisle.id}/{site.array.id}"
+class Place(NamedTuple):
+    """Where an array hung when it heard something. In a key it is `house/aisle/array`."""
+
+    house: str
+    aisle: str
+    array: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Place":
+        return cls(*text.split("/"))
+
+    def __str__(self) -> str:
+        return "/".join(self)
 
 
-def raw_keys(place: str, hour: int) -> list[str]:
+def place_of(site: Site) -> Place:
+    return Place(site.house.id, site.aisle.id, site.array.id)
+
+
+def raw_keys(place: Place, hour: int) -> list[str]:
     """Hour.coughs, Hour.heard, and a hash of the rest."""
     return [f"{PREFIX}{part}:{place}:{hour}" for part in ("coughs", "heard", "hour")]
 

@@ -6,7 +6,7 @@ Every call blocks, is safe from several threads and replicas, and raises OutageE
 import itertools
 import json
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -15,6 +15,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 import redis
+from numpy.typing import NDArray
 from redis.backoff import NoBackoff
 from redis.commands.core import Script
 from redis.retry import Retry
@@ -22,8 +23,9 @@ from redis.retry import Retry
 from flockear.audio import RATE
 from flockear.errors import DeploymentError, InputError, OutageError
 from flockear.farm import Aisle, Farm, House, Site
-from flockear.farm.cages import SIDES, Cage
+from flockear.farm.cages import SIDES, Cage, wall_shape
 from flockear.messages import Fault, Located, Sounds, Span
+from flockear.ndarrays import Doubles, Mask
 from flockear.outbreaks.bouts import CAGE_TALLY, Tally
 from flockear.outbreaks.hours import HOUR_S, HOUR_SAMPLES, hour_of, moment_of, pack_cough, split_sounds, unpack_codes
 from flockear.outbreaks.spike import HouseState, Spike
@@ -48,6 +50,26 @@ class CageCount(NamedTuple):
     bouts: float
 
 
+class ArrayCounts(NamedTuple):
+    """All that an array has ever counted."""
+
+    heard_s: int
+    sounds: Counter[str]  # by label
+    located: Counter[str]  # by outcome
+    calls: Counter[str]  # by behaviour
+
+
+class AisleHours(NamedTuple):
+    coughs: NDArray[np.int_]  # (hours, sides, columns, tiers), without the rejected ones
+    heard: Mask  # (hours,)
+
+
+class Server(NamedTuple):
+    version: str
+    may_evict: bool  # it drops keys when its memory is full
+    persists: bool  # it keeps an append-only file
+
+
 class Store:
     def __init__(self, redis_url: str, farm: Farm) -> None:
         """Does not connect yet."""
@@ -66,7 +88,7 @@ class Store:
 
     @contextmanager
     def connection(self) -> Iterator[Any]:
-        """The Redis client. Raises DeploymentError if a later release has written to it."""
+        """The Redis client, for this package alone. Raises DeploymentError if a later release has written to it."""
         try:
             if not self._checked:
                 self._redis.set(keys.VERSION, keys.FORMAT, nx=True)
@@ -80,6 +102,13 @@ class Store:
         except redis.RedisError as error:
             self._checked = False
             raise OutageError(f"Redis is not answering, or refuses this client: {error}") from error
+
+    def server(self) -> Server:
+        """How Redis is set up. Raises DeploymentError if a later release has written to it."""
+        with self.connection() as client:
+            info = client.info()
+        may_evict = bool(info.get("maxmemory")) and info.get("maxmemory_policy") != "noeviction"
+        return Server(str(info.get("redis_version")), may_evict, bool(info.get("aof_enabled")))
 
     def add_located(self, located: Located) -> bool:
         """False if it had been counted already. Raises DeploymentError for an array or cage that the farm lacks."""
@@ -116,6 +145,25 @@ class Store:
         """By `array|kind:value`, where kind is heard, label, call or outcome."""
         return self._totals(keys.ARRAY_TOTALS)
 
+    def array_counts(self) -> dict[str, ArrayCounts]:
+        """Every array of the farm, by id."""
+        kinds: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        for name, count in self.array_totals().items():
+            array, _, rest = name.partition("|")
+            kind, _, value = rest.partition(":")
+            kinds[array, kind][value] = count
+        return {
+            a: ArrayCounts(kinds[a, "heard"]["seconds"], kinds[a, "label"], kinds[a, "outcome"], kinds[a, "call"])
+            for a in self.farm.sites
+        }
+
+    def usual_coughs(self) -> dict[str, Doubles]:
+        """By house, the coughs an hour of each cell at this time of day, shaped as its `Layout` then was."""
+        with self.connection() as client:
+            stored = client.hgetall(keys.EXPECTED)
+        grids = {house.decode(): msgspec.msgpack.decode(grid) for house, grid in stored.items()}
+        return {h: np.frombuffer(rates, np.float16).reshape(shape).astype(float) for h, (shape, rates) in grids.items()}
+
     def states(self) -> dict[str, HouseState]:
         """By house, as of the last evaluation."""
         with self.connection() as client:
@@ -145,21 +193,28 @@ class Store:
                 states[array] = ArrayState(*times, msgspec.json.decode(faults, type=dict[int, Fault]))
         return states
 
-    def tallies(self, house: str, hour: int) -> dict[str, Tally]:
-        """By place."""
+    def tallies(self, house: str, hour: int) -> dict[keys.Place, Tally]:
         with self.connection() as client:
             stored = client.hgetall(keys.tallies_key(house, hour))
-        return {place.decode(): _TALLY.decode(tally) for place, tally in stored.items()}
+        return {keys.Place.parse(place.decode()): _TALLY.decode(tally) for place, tally in stored.items()}
 
-    def aisle_tallies(self, house: House, aisle: Aisle, hours: range) -> list[list[Tally]]:
-        """For each hour, those of the aisle's arrays that have one."""
-        if not (places := [keys.place_of(Site(house, aisle, array)) for array in aisle.arrays]):
-            return [[] for _ in hours]
+    def aisle_hours(self, house: House, aisle: Aisle, hours: range) -> AisleHours:
+        found = AisleHours(np.zeros((len(hours), *wall_shape(aisle)), int), np.zeros(len(hours), bool))
+        if not (places := [str(keys.place_of(Site(house, aisle, array))) for array in aisle.arrays]):
+            return found
         with self.connection() as client:
             reads = client.pipeline(transaction=False)
             for hour in hours:
                 reads.hmget(keys.tallies_key(house.id, hour), places)
-            return [[_TALLY.decode(tally) for tally in stored if tally] for stored in reads.execute()]
+            answers = reads.execute()
+        for row, stored in enumerate(answers):
+            tallies = [_TALLY.decode(tally) for tally in stored if tally]
+            found.heard[row] = any(tally.heard_s for tally in tallies)
+            cages = np.frombuffer(b"".join(tally.cages for tally in tallies), CAGE_TALLY)
+            side, column, tier = unpack_codes(cages["code"])
+            known = (column < aisle.cages.columns) & (tier < aisle.cages.tiers)
+            np.add.at(found.coughs[row], (side[known], column[known], tier[known]), cages["coughs"][known])
+        return found
 
     def counts(self, start: datetime, end: datetime, *, by: Literal["hour", "day"] = "hour") -> Iterator[CageCount]:
         """The hours from the one that holds `start` to before `end`, without rejected coughs, by time and then cage.
@@ -178,7 +233,7 @@ class Store:
             bouts: dict[str, float] = defaultdict(float)
             for hour, house in itertools.product(within, self.farm.houses):
                 for place, tally in self.tallies(house.id, hour).items():
-                    cages, aisle = np.frombuffer(tally.cages, CAGE_TALLY), place.split("/")[1]
+                    cages, aisle = np.frombuffer(tally.cages, CAGE_TALLY), place.aisle
                     columns = (
                         part.tolist() for part in (*unpack_codes(cages["code"]), cages["coughs"], cages["bouts"])
                     )
@@ -197,7 +252,9 @@ class Store:
 
     def _run(self, script: Script, site: Site, hour: int, *arguments: bytes | str | int) -> bool:
         with self.connection():
-            return bool(script(keys.script_keys(site, hour), [keys.place_of(site), hour, site.array.id, *arguments]))
+            return bool(
+                script(keys.script_keys(site, hour), [str(keys.place_of(site)), hour, site.array.id, *arguments])
+            )
 
     def _totals(self, key: str) -> dict[str, int]:
         with self.connection() as client:

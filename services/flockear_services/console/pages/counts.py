@@ -10,10 +10,9 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from flockear.farm import Aisle, House
-from flockear.farm.cages import Cage, wall_shape
+from flockear.farm.cages import Cage
 from flockear.ndarrays import Mask
-from flockear.outbreaks.bouts import CAGE_TALLY
-from flockear.outbreaks.hours import HOUR_S, unpack_codes
+from flockear.outbreaks.hours import HOUR_S
 from flockear.report.wall import cage_wall
 from flockear_services.counts.store import Store
 
@@ -57,11 +56,5 @@ def aisle_day(store: Store, house: House, aisle: Aisle) -> AisleDay:
     """Up to the last hour that was heard in the house, which for a recording need not be today. Raises OutageError."""
     state = store.states().get(house.id)
     first = (state.last_hour if state and state.last_hour >= 0 else int(time.time()) // HOUR_S) - HOURS + 1
-    day = AisleDay(house, aisle, first, np.zeros((HOURS, *wall_shape(aisle)), int), np.zeros(HOURS, bool))
-    for hour, tallies in enumerate(store.aisle_tallies(house, aisle, range(first, first + HOURS))):
-        day.heard[hour] = any(tally.heard_s for tally in tallies)
-        cages = np.frombuffer(b"".join(tally.cages for tally in tallies), CAGE_TALLY)
-        side, column, tier = unpack_codes(cages["code"])
-        known = (column < aisle.cages.columns) & (tier < aisle.cages.tiers)
-        np.add.at(day.coughs[hour], (side[known], column[known], tier[known]), cages["coughs"][known])
-    return day
+    hours = store.aisle_hours(house, aisle, range(first, first + HOURS))
+    return AisleDay(house, aisle, first, hours.coughs, hours.heard)
