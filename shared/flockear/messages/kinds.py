@@ -125,6 +125,9 @@ class Sounds(Span, frozen=True, kw_only=True):
     model: Name
     sounds: list[Sound]
     faults: dict[int, Fault] = {}
+    # For each of the array's microphones, the share of ordinary coughs near it that would have been found in this
+    # chunk. It is empty where that was not measured, as in older messages and with older model bundles.
+    hearing: list[Probability] = []
 
 
 class Located(Span, frozen=True, kw_only=True):
