@@ -10,7 +10,7 @@ import click
 
 from flockear.farm import Farm
 from flockear.pipeline.backtest import Backtest
-from flockear.pipeline.rows import CsvRows, sound_rows
+from flockear.pipeline.rows import CsvRows, sounds_of
 from flockear.pipeline.stages import Findings, Recording
 from flockear.pipeline.summary import Summary
 
@@ -35,13 +35,14 @@ class Outputs:
             for place in findings.located:
                 self.backtest.add(place)
         if self.report:
-            self.report.add_sounds(str(recording.path), findings.sounds)
+            self.report.add_sounds(str(recording.source), findings.sounds)
             for cough, located in zip_longest(findings.coughs, findings.located):
-                self.report.add_cough(str(recording.path), cough, located)
+                self.report.add_cough(str(recording.source), cough, located)
         if self.as_json:
-            sys.stdout.write("".join(f"{json.dumps(row)}\n" for row in sound_rows(recording, findings, self.timezone)))
+            sounds = sounds_of(recording, findings, self.timezone)
+            sys.stdout.write("".join(f"{json.dumps(sound.as_dict())}\n" for sound in sounds))
         if self.table:
-            self.table.write(sound_rows(recording, findings, self.timezone))
+            self.table.write(sounds_of(recording, findings, self.timezone))
 
     def finish(self) -> None:
         """With JSON on standard output, the summary goes to standard error."""

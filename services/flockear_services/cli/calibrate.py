@@ -11,14 +11,14 @@ import numpy as np
 import yaml
 
 from flockear.audio import Block
+from flockear.audio.recordings import read_with_progress
 from flockear.errors import InputError
 from flockear.farm import Site
 from flockear.farm.cages import Cage
 from flockear.farm.file import load_farm
 from flockear.location.calibrate import Calibration, calibrate
 from flockear.messages import Cough
-from flockear.pipeline.windows import cut_windows, read_windows
-from flockear_services.cli.locate import find_sounds, read_with_progress
+from flockear.pipeline.windows import cut_windows, find_sounds, read_windows
 from flockear_services.runtime.options import PATH, array_option, farm_option, json_option
 
 
@@ -46,7 +46,7 @@ def command(
         raise InputError("name the cages that were clapped at, in order, or give --windows; one of the two")
     farm = load_farm(farm_path)
     site = farm.site(array_id)
-    blocks = read_with_progress(recording, site.array.channels)
+    blocks = read_with_progress(recording, site.array.channels, "Locating")
     if windows_path:
         clips = cut_windows(blocks, read_windows(windows_path, "cage"), site.array.id)
         claps = [(_cage(window.row["cage"], site), clip) for window, clip in clips]

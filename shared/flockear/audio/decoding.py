@@ -4,6 +4,7 @@ Errors are InputErrors that do not name the source, whose address may hold a sec
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import av
 import numpy as np
@@ -11,6 +12,7 @@ import soxr
 from av.audio.frame import format_dtypes
 from av.container import InputContainer
 from av.stream import Discard
+from numpy.typing import NDArray
 
 from flockear.audio.pcm import MAX_CHANNELS, MAX_EXPONENT, RATE, Block, as_audio
 from flockear.errors import InputError
@@ -53,11 +55,15 @@ def decode_frames(container: InputContainer) -> Iterator[av.AudioFrame]:
 
 def to_blocks(frames: Iterable[av.AudioFrame], channels: Sequence[int] | None, *, block_s: float) -> Iterator[Block]:
     """Yield finite (frames, channels) blocks of about `block_s` or longer; None picks the first MAX_CHANNELS."""
+    return resampled((as_block(_samples(batch), channels), batch[0].rate) for batch in _batches(frames, block_s))
+
+
+def resampled(blocks: Iterable[tuple[Block, float]]) -> Iterator[Block]:
+    """At 16 kHz, from unbroken blocks and their one rate."""
     resampler = None
-    for batch in _batches(frames, block_s):
-        block = _samples(batch, channels)
-        if batch[0].rate != RATE:
-            resampler = resampler or soxr.ResampleStream(batch[0].rate, RATE, block.shape[1])
+    for block, rate in blocks:
+        if rate != RATE:
+            resampler = resampler or soxr.ResampleStream(rate, RATE, block.shape[1])
             block = resampler.resample_chunk(as_audio(block))
         if len(block):
             yield block
@@ -83,14 +89,8 @@ def _batches(frames: Iterable[av.AudioFrame], block_s: float) -> Iterator[list[a
         yield batch
 
 
-def _samples(batch: list[av.AudioFrame], channels: Sequence[int] | None) -> Block:
+def _samples(batch: list[av.AudioFrame]) -> NDArray[Any]:
     count = batch[0].layout.nb_channels
-    picked = list(range(min(count, MAX_CHANNELS)) if channels is None else channels)
-    if max(picked) >= count:
-        raise InputError(
-            f"it has {count} channel{'s' * (count > 1)}, but the array uses channels {picked}, counted from 0; "
-            "record all of the device's channels, or correct `channels`"
-        )
     dtype = np.dtype(format_dtypes[batch[0].format.name])
     parts = [
         frame.to_ndarray().T
@@ -98,7 +98,18 @@ def _samples(batch: list[av.AudioFrame], channels: Sequence[int] | None) -> Bloc
         else np.frombuffer(frame.planes[0], dtype, frame.samples * count).reshape(-1, count)  # type: ignore[call-overload]
         for frame in batch
     ]
-    raw = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def as_block(raw: NDArray[Any], channels: Sequence[int] | None) -> Block:
+    """Finite samples of the given channels, from (frames, channels) floats or PCM integers."""
+    count, dtype = raw.shape[1], raw.dtype
+    picked = list(range(min(count, MAX_CHANNELS)) if channels is None else channels)
+    if max(picked) >= count:
+        raise InputError(
+            f"it has {count} channel{'s' * (count > 1)}, but the array uses channels {picked}, counted from 0; "
+            "record all of the device's channels, or correct `channels`"
+        )
     if picked != list(range(count)):
         raw = raw.take(picked, axis=1)
     if dtype == np.int16:

@@ -13,7 +13,9 @@ from av.container import InputContainer
 
 from flockear.audio.decoding import audio_stream, decode_frames, to_blocks
 from flockear.audio.pcm import RATE, Audio, Block, as_audio
+from flockear.audio.samples import Samples
 from flockear.errors import InputError
+from flockear.progress import progress_bar
 
 SUFFIXES = {
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".caf", ".au", ".wv"),
@@ -54,8 +56,11 @@ def find_recordings(paths: Iterable[Path]) -> list[Path]:
     return list(found.values())
 
 
-def read_blocks(path: Path, channels: Sequence[int] | None = None) -> Iterator[Block]:
+def read_blocks(path: Path | Samples, channels: Sequence[int] | None = None) -> Iterator[Block]:
     """Yield finite (frames, channels) blocks, of the given channels or of the first 16. Raises InputError."""
+    if isinstance(path, Samples):
+        yield from path.blocks(channels, BLOCK_S)
+        return
     with _opened(path) as container:
         frames = decode_frames(container)
         blocks = to_blocks(_unbroken(frames) if container.format.name == "flac" else frames, channels, block_s=BLOCK_S)
@@ -65,13 +70,22 @@ def read_blocks(path: Path, channels: Sequence[int] | None = None) -> Iterator[B
         yield from blocks
 
 
+def read_with_progress(path: Path | Samples, channels: Sequence[int], verb: str) -> Iterator[Block]:
+    with progress_bar(verb, duration_s(path) or 0) as progress:
+        for block in read_blocks(path, channels):
+            yield block
+            progress.update(len(block) / RATE)
+
+
 def read_audio(path: Path, channels: Sequence[int] | None = None) -> Audio:
     """The whole recording, (frames, channels)."""
     return as_audio(np.concatenate(list(read_blocks(path, channels))))
 
 
-def duration_s(path: Path) -> float | None:
+def duration_s(path: Path | Samples) -> float | None:
     """The length, without decoding. None where the header does not tell, or the file cannot be read."""
+    if isinstance(path, Samples):
+        return path.duration_s
     try:
         if not path.is_file():
             return None

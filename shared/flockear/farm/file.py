@@ -1,6 +1,7 @@
 """Reads farm.yaml, and says in one line what is wrong with it."""
 
 import difflib
+import os
 import reprlib
 from pathlib import Path
 from typing import Any
@@ -40,10 +41,10 @@ class _Loader(yaml.CBaseLoader):
         return {key: value for key, value in (merged | mapping).items() if value not in ("", "null", "~")}
 
 
-def load_farm(path: Path) -> Farm:
-    """Raises InputError. A relative `source` stays as written: it is relative to `path.parent`."""
+def load_farm(path: str | os.PathLike[str]) -> Farm:
+    """Raises InputError. A relative `source` stays as written: it is relative to the file's folder."""
     try:
-        with path.open("rb") as file:
+        with Path(path).open("rb") as file:
             text = file.read(MAX_BYTES + 1)
         _check_size(text)
         return Farm.model_validate(yaml.load(text, _Loader) or {})

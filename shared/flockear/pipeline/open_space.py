@@ -1,5 +1,6 @@
 """Reads the microphones and the box of a search that has no farm file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -31,10 +32,10 @@ def read_mics(path: Path) -> dict[int, Point]:
     return mics_m
 
 
-def parse_box(text: str) -> Box:
-    """Raises InputError."""
+def parse_box(text: str | Sequence[float]) -> Box:
+    """From six numbers, or the text of them. Raises InputError."""
     try:
-        box = np.array(text.split(","), float).reshape(6)
+        box = np.array(text.split(",") if isinstance(text, str) else text, float).reshape(6)
     except ValueError:
         raise InputError(f"--box is {text!r}; write six numbers, as in --box=-2,2,-2,2,0,2.5") from None
     lengths_m = box[1::2] - box[::2] if np.isfinite(box).all() else np.zeros(3)

@@ -28,6 +28,7 @@ def run_all(
         yield from ((recording, pipeline.run(recording)) for recording in recordings)
         return
     with tempfile.TemporaryDirectory() as scratch:
+        callers = set(multiprocessing.active_children())  # a program that uses the library may have its own
         pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _adopt, (pipeline,))
         try:
             submitted = (
@@ -40,7 +41,7 @@ def run_all(
                 yield recording, _unspool(spool.result())
                 waiting.extend(itertools.islice(submitted, 1))
         finally:
-            for child in multiprocessing.active_children():
+            for child in set(multiprocessing.active_children()) - callers:
                 child.terminate()
             pool.shutdown(cancel_futures=True)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flockear.audio.recordings import read_blocks
+from flockear.audio.samples import Samples
 from flockear.behavior.model import load_behavior_model
 from flockear.behavior.tag import tag_calls
 from flockear.chunking.chunks import array_chunks, cut_chunks
@@ -24,14 +25,14 @@ GROUP_BYTES = 12_000_000
 
 @dataclass(frozen=True)
 class Recording:
-    path: Path
+    source: Path | Samples
     array: Array | None
     start_sample: int
 
     def chunks(self) -> Iterator[Chunk]:
         if self.array:
-            return array_chunks(read_blocks(self.path, self.array.channels), self.array, self.start_sample)
-        return cut_chunks(read_blocks(self.path), array=NO_ARRAY, start_sample=self.start_sample)
+            return array_chunks(read_blocks(self.source, self.array.channels), self.array, self.start_sample)
+        return cut_chunks(read_blocks(self.source), array=NO_ARRAY, start_sample=self.start_sample)
 
 
 class Findings(NamedTuple):
@@ -50,8 +51,8 @@ class Pipeline:
 
     def run(self, recording: Recording) -> Iterator[Findings]:
         """Streams, in constant memory. Raises InputError."""
-        # A pipe may be live, so nothing that it has sent is kept waiting.
-        for chunks in _in_groups(recording.chunks(), GROUP_BYTES if recording.path.is_file() else 0):
+        may_be_live = isinstance(recording.source, Path) and not recording.source.is_file()  # a pipe must not wait
+        for chunks in _in_groups(recording.chunks(), 0 if may_be_live else GROUP_BYTES):
             heard = [classify(chunk, self.model) for chunk in chunks]
             sounds = [tag_calls(chunk, one.sounds, self.behaviors) for chunk, one in zip(chunks, heard, strict=True)]
             located = [[self.locator.locate(cough) for cough in one.coughs] if self.locator else [] for one in heard]

@@ -1,4 +1,4 @@
-"""Cuts the clips of given sounds out of a recording, as the classifier would, without holding the recording."""
+"""Cuts the clips of sounds out of a recording, as the classifier would, without holding the recording."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from flockear.audio import RATE, Block, Pcm
+from flockear.chunking.chunks import cut_chunks
 from flockear.chunking.excerpts import AFTER, BEFORE, cut_sound
 from flockear.location.correlate import MAX_SOUND
 from flockear.messages import Chunk, Cough
+from flockear.recognition.energy_detector import detect
 from flockear.tables import Row, read_table
 
 LATEST_S = 1e9  # no recording lasts thirty years
@@ -19,6 +21,13 @@ class Window(NamedTuple):
     start: int  # samples
     end: int
     row: Row
+
+
+def find_sounds(blocks: Iterable[Block], array: str) -> Iterator[Cough]:
+    """Each sound of any class, with its clip. Times count from the start of the audio."""
+    for chunk in cut_chunks(blocks, array=array):
+        for start_sample, end_sample in detect(chunk):
+            yield cut_sound(chunk, start_sample, end_sample)
 
 
 def read_windows(path: Path, *columns: str) -> list[Window]:

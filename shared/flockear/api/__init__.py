@@ -1,0 +1,1 @@
+"""The functions that `flockear` exports, which the commands of the same names call."""
