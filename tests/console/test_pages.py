@@ -12,7 +12,7 @@ import soundfile
 from deploy.local.processes import LOOPBACK, free_port
 from flockear.training.corpus import read_corpus
 from flockear_services.alerting.evaluator import Evaluator
-from flockear_services.console.reviews import retell, tell_redis
+from flockear_services.console.reviews import resync_rejections, sync_verdicts
 from flockear_services.console.sounds import add_located
 from flockear_services.counts.store import Store
 from tests.console.site import Visitor, raise_spike, stored
@@ -66,11 +66,11 @@ def test_rejections_made_while_redis_is_away_count_once_it_is_back(console):
     for sound in ids_in(console.folder, SICK):
         visitor.post(f"/sounds/{sound}", verdict="noise")
     assert spikes_after(evaluator) == [[SICK]]
-    told = tell_redis(console.folder, console.store, 100)
+    told = sync_verdicts(console.folder, console.store, 100)
     assert spikes_after(evaluator) == []
-    assert tell_redis(console.folder, console.store, 100) == 0
-    retell(console.folder)
-    assert tell_redis(console.folder, console.store, 100) == told
+    assert sync_verdicts(console.folder, console.store, 100) == 0
+    resync_rejections(console.folder)
+    assert sync_verdicts(console.folder, console.store, 100) == told
 
 
 def test_silence_is_not_shown_as_health(console, visitor):

@@ -11,10 +11,10 @@ from prometheus_client import REGISTRY
 
 from flockear.audio import RATE
 from flockear.errors import InputError
-from flockear_services.console.folder import Folder
+from flockear_services.console.folder import FORMAT, Folder
 from flockear_services.console.intake import Intake
 from flockear_services.console.retention import evict, stored_bytes
-from flockear_services.console.reviews import set_verdict, tell_redis
+from flockear_services.console.reviews import set_verdict, sync_verdicts
 from flockear_services.console.sounds import add_clip, add_located, night_of, read_clip
 from tests.console.site import make_clip, stored
 from tests.outbreaks.barn import SICK, START, cough
@@ -49,7 +49,7 @@ def test_the_oldest_go_first_a_spikes_coughs_last_and_reviewed_ones_never(consol
     ids = [stored(folder, START + second) for second in range(10)]
     set_verdict(folder, ids[0], "noise")
     set_verdict(folder, ids[2], "dismissed")
-    tell_redis(folder, console.store, 10)
+    sync_verdicts(folder, console.store, 10)
     add_located(folder, cough(START + 1), UTC)
     limit = stored_bytes(folder) // 2
     assert evict(folder, arrived_before_s=0, max_bytes=limit, spiking=[SICK]) == stored_bytes(folder) <= limit
@@ -95,8 +95,8 @@ def test_a_full_disk_drops_clips_makes_room_and_recovers(console, monkeypatch):
 
 
 def test_a_later_releases_or_a_damaged_database_is_refused(folder, tmp_path):
-    folder.db.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="format 2"):
+    folder.db.execute(f"PRAGMA user_version = {FORMAT + 1}")
+    with pytest.raises(InputError, match=f"format {FORMAT + 1}"):
         Folder(folder.path)
     (tmp_path / "console.sqlite").write_text("not a database, though long enough to have a header")
     with pytest.raises(InputError, match="not a database"):

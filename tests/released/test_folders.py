@@ -5,7 +5,7 @@ from flockear.messages import Chunk, decode
 from flockear_services.alerting.evaluator import Evaluator
 from flockear_services.console.folder import Folder
 from flockear_services.console.history import head_in_service, recent
-from flockear_services.console.reviews import labelled_clips, tell_redis
+from flockear_services.console.reviews import labelled_clips, sync_verdicts
 from flockear_services.console.sounds import find_sound
 from flockear_services.console.visits import all_visits
 from flockear_services.ingest.spool import Spool
@@ -39,14 +39,14 @@ def test_reviews_keep_their_verdicts_and_clips(folder, model):
     }
 
 
-def test_an_untold_verdict_reaches_redis_once(folder, store, expected):
+def test_an_unsynced_verdict_reaches_redis_once(folder, store, expected):
     (spike,) = store.open_spikes()
 
     def coughs():
         return sum(count.coughs for count in store.counts(spike.since, spike.time))
 
     before = coughs()
-    assert [tell_redis(folder, store, 10) for _ in range(2)] == [1, 0]
+    assert [sync_verdicts(folder, store, 10) for _ in range(2)] == [1, 0]
     assert Evaluator(store).evaluate(expected["redis"]["evaluated_s"] + 60)
     assert coughs() == before - 1
 

@@ -1,20 +1,17 @@
 """`flockear adapt`"""
 
-from collections import deque
 from pathlib import Path
 
 import click
 
 from flockear.errors import InputError
-from flockear.recognition.model import Model, load_model
-from flockear.training.adaptation.adapt import MAX_REVIEWS, adapt, lacking
+from flockear.recognition.model import load_model
 from flockear.training.adaptation.outcome import Outcome
-from flockear.training.adaptation.references import simulated_references
 from flockear_services.cli.guards import require_writable
 from flockear_services.console import history
+from flockear_services.console.adapting import adapt_to_reviews
 from flockear_services.console.export import training_files
 from flockear_services.console.folder import DATABASE, Folder, data_option
-from flockear_services.console.reviews import labelled_clips
 from flockear_services.runtime.options import PATH, model_option
 from flockear_services.streaming.heads import adapted
 
@@ -46,22 +43,12 @@ def command(
             raise InputError("no adapted model is in service, so there is nothing to roll back")
         history.roll_back(folder, attempt.id)
     elif not out:
-        outcome = _attempt(folder, base)
-        _show(outcome, dry_run)
-        if not dry_run:
-            history.record(folder, base, outcome)
+        _show(adapt_to_reviews(folder, base, dry_run=dry_run), dry_run)
     model = adapted(base, history.head_in_service(folder, base))
     click.echo(f"In service: {model.name}")
     if out:
         model.save(out)
         click.echo(f"Wrote it to {out}")
-
-
-def _attempt(folder: Folder, base: Model) -> Outcome:
-    reviews = list(deque(labelled_clips(folder), MAX_REVIEWS))
-    if reason := lacking(reviews):
-        return Outcome(reason)
-    return adapt(base, history.head_in_service(folder, base) or base.head, reviews, simulated_references(base))
 
 
 def _show(outcome: Outcome, dry_run: bool) -> None:

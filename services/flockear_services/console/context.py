@@ -1,7 +1,6 @@
 """What every page works with."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from flask import current_app
 
@@ -18,7 +17,6 @@ class Console:
     folder: Folder
     store: Store
     model: Model  # before adaptation; the same as the classifiers'
-    model_path: Path | None = None
 
     @property
     def farm(self) -> Farm:

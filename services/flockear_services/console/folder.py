@@ -9,7 +9,6 @@ from pathlib import Path
 from flockear.errors import InputError
 from flockear_services.runtime.options import PATH, setting
 
-FORMAT = 1
 DATABASE = "console.sqlite"
 BUSY_S = 10  # that a write waits for another
 CLIPS_IN_A_FOLDER = 10_000
@@ -21,6 +20,17 @@ data_option = setting(
     default="~/.local/state/flockear/console",
     help="The folder for clips, reviews and adapted models.",
 )
+
+# The statements that bring a database of each older format to the next. To change the format, edit _SCHEMA, which new
+# folders get, and add an entry here.
+MIGRATIONS = {
+    1: [
+        "DROP INDEX untold",
+        "ALTER TABLE sounds RENAME COLUMN untold TO needs_sync",
+        "CREATE INDEX needs_sync ON sounds (id) WHERE needs_sync",
+    ],
+}
+FORMAT = max(MIGRATIONS) + 1
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -40,7 +50,7 @@ CREATE TABLE IF NOT EXISTS sounds (
   cage_probability REAL,
   verdict TEXT,
   reviewed_s REAL,
-  untold INTEGER NOT NULL DEFAULT 0,  -- Redis has yet to hear of the verdict
+  needs_sync INTEGER NOT NULL DEFAULT 0,  -- the verdict has yet to reach Redis
   network TEXT,  -- this and the embedding are NULL without a clip
   embedding BLOB,
   UNIQUE (array, start_sample)
@@ -49,7 +59,7 @@ CREATE INDEX IF NOT EXISTS by_cage ON sounds (cage, start_sample) WHERE cage IS 
 CREATE INDEX IF NOT EXISTS by_age ON sounds (arrived_s, bytes);
 CREATE INDEX IF NOT EXISTS waiting ON sounds (night, called, shuffle) WHERE verdict IS NULL AND network IS NOT NULL;
 CREATE INDEX IF NOT EXISTS reviewed ON sounds (reviewed_s) WHERE verdict != 'dismissed';
-CREATE INDEX IF NOT EXISTS untold ON sounds (id) WHERE untold;
+CREATE INDEX IF NOT EXISTS needs_sync ON sounds (id) WHERE needs_sync;
 CREATE TABLE IF NOT EXISTS visits (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   spike TEXT NOT NULL,
@@ -91,8 +101,20 @@ class Folder:
             if not found:
                 self.db.execute("PRAGMA journal_mode = WAL")
                 self.db.executescript(_SCHEMA)
+            elif found < FORMAT:
+                self._migrate()
         except sqlite3.DatabaseError as error:
             raise InputError(f"{database}: {error}") from error
+
+    def _migrate(self) -> None:
+        """In one transaction, so a failure or a power cut leaves the old format whole."""
+        with self.db as db:
+            db.execute("BEGIN IMMEDIATE")
+            (found,) = db.execute("PRAGMA user_version").fetchone()  # another process may have come first
+            for version in range(found, FORMAT):
+                for statement in MIGRATIONS[version]:
+                    db.execute(statement)
+                db.execute(f"PRAGMA user_version = {version + 1}")
 
     @property
     def db(self) -> sqlite3.Connection:

@@ -29,8 +29,8 @@ def _evict_batch(folder: Folder, arrived_before_s: float, excess_bytes: int, spa
     with folder.db as db:
         db.execute("BEGIN IMMEDIATE")  # or a sound could be reviewed between being chosen and being deleted
         oldest = db.execute(
-            """SELECT id, bytes, arrived_s FROM sounds WHERE coalesce(verdict, 'dismissed') = 'dismissed' AND NOT untold
-            AND id NOT IN (SELECT value FROM json_each(?)) ORDER BY arrived_s LIMIT ?""",
+            """SELECT id, bytes, arrived_s FROM sounds WHERE coalesce(verdict, 'dismissed') = 'dismissed'
+            AND NOT needs_sync AND id NOT IN (SELECT value FROM json_each(?)) ORDER BY arrived_s LIMIT ?""",
             (json.dumps(spared), BATCH),
         )
         for sound_id, size, arrived_s in oldest.fetchall():

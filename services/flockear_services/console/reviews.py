@@ -1,4 +1,4 @@
-"""What people say of sounds. A verdict is stored first and told to Redis after, so an outage only delays it."""
+"""What people say of sounds. A verdict is stored first and sent to Redis after, so an outage only delays it."""
 
 import contextlib
 import os
@@ -21,15 +21,15 @@ from flockear_services.counts.store import Store
 Verdict = Label | Literal["unsure", "dismissed"]
 REJECTIONS = ("normal", "noise", "dismissed")
 
-_telling = threading.Lock()  # or an older verdict could reach Redis after a newer one
+_syncing = threading.Lock()  # or an older verdict could reach Redis after a newer one
 
 
 def set_verdict(folder: Folder, sound_id: int, verdict: Verdict | None) -> bool:
     """None takes the verdict back. False if there is no such sound."""
     with contextlib.suppress(FileNotFoundError), folder.clip_path(sound_id).open("rb") as clip:
-        os.fsync(clip.fileno())  # from now on it must outlast a power cut
+        os.fsync(clip.fileno())  # from now on it must survive a power cut
     with folder.db as db:
-        change = "UPDATE sounds SET verdict = ?, reviewed_s = ?, untold = 1 WHERE id = ?"
+        change = "UPDATE sounds SET verdict = ?, reviewed_s = ?, needs_sync = 1 WHERE id = ?"
         return bool(db.execute(change, (verdict, time.time(), sound_id)).rowcount)
 
 
@@ -37,7 +37,7 @@ def dismiss(folder: Folder, cages: Sequence[str], *, since_sample: int, last_id:
     """Reject the cages' coughs that have no verdict, but none that arrived after the sound `last_id`."""
     with folder.db as db:
         db.executemany(
-            """UPDATE sounds SET verdict = 'dismissed', reviewed_s = ?, untold = 1
+            """UPDATE sounds SET verdict = 'dismissed', reviewed_s = ?, needs_sync = 1
             WHERE cage = ? AND start_sample >= ? AND id <= ? AND verdict IS NULL""",
             [(now_s, cage, since_sample, last_id) for now_s in [time.time()] for cage in cages],
         )
@@ -47,23 +47,23 @@ def undo_dismissal(folder: Folder, cage: str) -> None:
     """Take back the cage's latest `dismiss`, in all the cages that it covered."""
     with folder.db as db:
         db.execute(
-            """UPDATE sounds SET verdict = NULL, untold = 1 WHERE verdict = 'dismissed'
+            """UPDATE sounds SET verdict = NULL, needs_sync = 1 WHERE verdict = 'dismissed'
             AND reviewed_s = (SELECT max(reviewed_s) FROM sounds WHERE cage = ? AND verdict = 'dismissed')""",
             (cage,),
         )
 
 
-def retell(folder: Folder) -> None:
-    """Have every rejection that still matters told again, in case Redis has been emptied."""
+def resync_rejections(folder: Folder) -> None:
+    """Have every rejection that still matters sent again, in case Redis has been emptied."""
     with folder.db as db:
-        change = "UPDATE sounds SET untold = 1 WHERE verdict IN (?, ?, ?) AND start_sample > ?"
+        change = "UPDATE sounds SET needs_sync = 1 WHERE verdict IN (?, ?, ?) AND start_sample > ?"
         db.execute(change, (*REJECTIONS, (time.time() - RAW_TTL_S) * RATE))
 
 
-def tell_redis(folder: Folder, store: Store, limit: int) -> int:
-    """Tell up to `limit` verdicts, and return how many there were. Raises OutageError."""
-    with _telling:
-        rows = folder.db.execute("SELECT * FROM sounds WHERE untold LIMIT ?", (limit,)).fetchall()
+def sync_verdicts(folder: Folder, store: Store, limit: int) -> int:
+    """Send Redis up to `limit` verdicts, and return how many there were. Raises OutageError."""
+    with _syncing:
+        rows = folder.db.execute("SELECT * FROM sounds WHERE needs_sync LIMIT ?", (limit,)).fetchall()
         for row in rows:
             span = {key: row[key] for key in ("array", "start_sample", "end_sample", "cough_probability", "model")}
             if row["array"] in store.farm.sites:
@@ -73,8 +73,8 @@ def tell_redis(folder: Folder, store: Store, limit: int) -> int:
                     )
         if rows:
             with folder.db as db:
-                told = [(row["id"], row["verdict"]) for row in rows]
-                db.executemany("UPDATE sounds SET untold = 0 WHERE id = ? AND verdict IS ?", told)
+                sent = [(row["id"], row["verdict"]) for row in rows]
+                db.executemany("UPDATE sounds SET needs_sync = 0 WHERE id = ? AND verdict IS ?", sent)
     return len(rows)
 
 

@@ -41,7 +41,7 @@ THREADS = 8  # a browser opens six connections
 LOOK_S, SWEEP_S = 1, 10  # between looks for verdicts and heads to pass on, and between evictions
 REPEAT_S = 3600  # between repeats of the head in service, in case its topic was lost
 GATHER_S = 0.25  # between fetches from Kafka; no alert waits on the console
-TOLD_AT_ONCE = 500  # verdicts
+SYNCED_AT_ONCE = 500  # verdicts
 
 
 @click.command()
@@ -71,7 +71,7 @@ def command(
 ) -> None:
     """Serve the pages for hearing why a cage alerted, correcting it, and teaching the model."""
     store = Store(redis_url, load_farm(farm_path))
-    console = Console(Folder(data_path), store, load_model(model_path), model_path)
+    console = Console(Folder(data_path), store, load_model(model_path))
     intake = Intake(Folder(data_path, durable=False), store, days=clip_days, mib=clip_mib)
     _serve_pages(console, _password(console.folder, console_password), console_url, service.host, web_port)
 
@@ -87,7 +87,7 @@ def command(
         service.health.ready = True  # the pages need no Kafka
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_repeat(intake.sweep, SWEEP_S))
-            tasks.create_task(_repeat(_teller(console), LOOK_S))
+            tasks.create_task(_repeat(_verdict_sync(console), LOOK_S))
             routes: list[Route[Any]] = [Route(CLIPS, Clip, add_clip), Route(LOCATED, Located, add_located)]
             await consume(service, kafka, routes, _publish_heads(console, kafka, service), gather_s=GATHER_S)
 
@@ -118,18 +118,18 @@ def _serve_pages(console: Console, password: str, url: str, host: str, port: int
     log.info("serving pages", host=host, port=getattr(server, "effective_port", port))
 
 
-def _teller(console: Console) -> Callable[[], None]:
-    retold = False
+def _verdict_sync(console: Console) -> Callable[[], None]:
+    resynced = False
 
-    def tell() -> None:
-        nonlocal retold
-        if not retold:
-            reviews.retell(console.folder)
-            retold = True
-        while reviews.tell_redis(console.folder, console.store, TOLD_AT_ONCE):
+    def sync() -> None:
+        nonlocal resynced
+        if not resynced:
+            reviews.resync_rejections(console.folder)
+            resynced = True
+        while reviews.sync_verdicts(console.folder, console.store, SYNCED_AT_ONCE):
             pass
 
-    return tell
+    return sync
 
 
 async def _repeat(chore: Callable[[], None], pause_s: float) -> None:

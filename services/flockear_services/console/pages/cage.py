@@ -15,7 +15,7 @@ from flockear_services.console import reviews, sounds, visits
 from flockear_services.console.context import current
 from flockear_services.console.login import next_page
 from flockear_services.console.pages.counts import aisle_day
-from flockear_services.console.pages.review import number_in, tell_soon
+from flockear_services.console.pages.review import number_in, try_sync
 
 PAGE = 12  # coughs
 
@@ -54,14 +54,14 @@ def dismiss(name: str) -> ResponseReturnValue:
     if spike := _spike_of(_find(name)[0]):
         last_id = number_in(request.form, "last_id")
         reviews.dismiss(current().folder, _evidence(spike), since_sample=_since(spike), last_id=last_id)
-        tell_soon()
+        try_sync()
     return redirect(next_page(), 303)
 
 
 @pages.post("/cages/<path:name>/restore")
 def restore(name: str) -> ResponseReturnValue:
     reviews.undo_dismissal(current().folder, str(_find(name)[0]))
-    tell_soon()
+    try_sync()
     return redirect(next_page(), 303)
 
 

@@ -1,8 +1,6 @@
 """The model in service, and the buttons that adapt it and roll it back."""
 
 import io
-import subprocess
-import sys
 import threading
 
 import msgspec
@@ -17,7 +15,6 @@ from flockear_services.console.sounds import find_sound, latest_model
 from flockear_services.runtime.service import log
 from flockear_services.streaming.heads import adapted
 
-ADAPT_TIMEOUT_S = 300  # it takes seconds
 MAX_DOUBTED = 12  # reviews that are offered for a second listen
 
 pages = Blueprint("learning", __name__)
@@ -45,21 +42,18 @@ def model() -> str:
 
 @pages.post("/model/adapt")
 def adapt() -> ResponseReturnValue:
-    """In a process of its own, which leaves the pages quick and takes the simulator's memory with it."""
-    console = current()
-    flags = ["--console-data", str(console.folder.path)]
-    if console.model_path:
-        flags += ["--model", str(console.model_path)]
-    command = [sys.executable, "-P", "-c", "from flockear_services.cli.main import main; main()", "adapt", *flags]
+    # The simulator and the solver stay out of a console that never adapts.
+    from flockear_services.console.adapting import adapt_to_reviews
+
     if not _adapting.acquire(blocking=False):
         abort(409, "The model is being adapted already. Reload this page in a moment.")
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=ADAPT_TIMEOUT_S, check=False)
+        adapt_to_reviews(current().folder, current().model)
+    except Exception as error:
+        log.exception("adaptation failed")
+        abort(500, f"Adapting failed, and the model in service stays. {error}")
     finally:
         _adapting.release()
-    if done.returncode:
-        log.error("adaptation failed", status=done.returncode, output=done.stderr)
-        abort(500, f"Adapting failed, and the model in service stays. {done.stderr.strip().rpartition(chr(10))[2]}")
     return redirect(url_for(".model"), 303)
 
 

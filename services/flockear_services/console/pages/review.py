@@ -19,7 +19,7 @@ from flockear_services.console.queue import next_sound
 from flockear_services.console.sounds import find_sound, read_clip
 
 ANSWERS: dict[str, reviews.Verdict | None] = {"": None, "unsure": "unsure"} | {name: name for name in LABELS}
-TOLD_AT_ONCE = 50  # verdicts; the service tells the rest within seconds
+SYNCED_AT_ONCE = 50  # verdicts; the service sends the rest within seconds
 GONE = "That sound is no longer stored."
 
 pages = Blueprint("review", __name__)
@@ -31,9 +31,9 @@ def number_in(values: Mapping[str, str], key: str, default: int = 0) -> int:
     return int(text or default)
 
 
-def tell_soon() -> None:
+def try_sync() -> None:
     with contextlib.suppress(OutageError):
-        reviews.tell_redis(current().folder, current().store, TOLD_AT_ONCE)
+        reviews.sync_verdicts(current().folder, current().store, SYNCED_AT_ONCE)
 
 
 @pages.get("/review")
@@ -53,7 +53,7 @@ def judge(sound_id: int) -> ResponseReturnValue:
         abort(400, "The verdict must be cough, normal, noise or unsure.")
     if not reviews.set_verdict(current().folder, sound_id, ANSWERS[request.form["verdict"]]):
         abort(404, GONE)
-    tell_soon()
+    try_sync()
     return redirect(next_page(), 303)
 
 
