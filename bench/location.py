@@ -12,7 +12,6 @@ import click
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bench.trials import HOUSE, Ears, Place, as_cough, hens, one_aisle
 from flockear.farm import Farm
 from flockear.farm.boards import PRESETS, place
 from flockear.farm.cages import Cage
@@ -20,9 +19,8 @@ from flockear.location.locate import Locator
 from flockear.location.methods import Answer, in_aisle
 from flockear.location.plan import current
 from flockear.simulation.sounds import Draw, synthesise
+from flockear.simulation.trials import BOARD, HOUSE, PITCH_M, SPREAD, Ears, Place, as_cough, hens, one_aisle
 
-SPREAD = np.array([(0.8, 0.5, 2.65), (3.5, -0.5, 0.35), (6.1, 0.5, 0.35), (8.8, -0.5, 2.65)])
-BOARD = place(PRESETS["xvf3100"], (1.8, 0, 2.9), (0, 0, 0))
 # Microphones and columns that the model behind `flockear plan` was not fitted to.
 PLACEMENTS = {
     "pairs above the cages": ([(1.2, 0.5, 2.9), (2.6, -0.5, 2.9), (5.8, 0.5, 2.9), (7.2, -0.5, 2.9)], 14),
@@ -33,7 +31,6 @@ PLACEMENTS = {
 ROOFS_M = (3.4, 3.9, 4.6)  # each trial is shared between houses this high
 WARMER_C = 2  # than the farm file says
 MOUNTING_M, SOLDERING_M = 0.01, 0.0003  # the deviation of a microphone from its stated place, on each axis
-PITCH_M = 2.3  # from an aisle to the next
 
 
 class Bench:

@@ -7,8 +7,6 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
-from bench.adaptation import REVIEWERS, effect, true_reviews
-from bench.nights import hear_farm
 from flockear.recognition.clips import embedding_of
 from flockear.recognition.model import load_model
 from flockear.training.adaptation.adapt import adapt
@@ -20,6 +18,8 @@ from flockear_services.cli.main import main
 from flockear_services.console import history
 from flockear_services.console.reviews import set_verdict
 from flockear_services.console.sounds import add_clip
+from tests.support.nights import hear_farm
+from tests.support.reviewers import REVIEWERS, effect, true_reviews
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_reviews_still_teach_after_the_network_has_changed(model, farm):
 def test_the_command_adapts_once_writes_a_bundle_for_analyze_and_rolls_back(
     model, farm, reviewed, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("flockear_services.cli.adapt.simulated_references", lambda _: farm[0])
+    monkeypatch.setattr("flockear_services.console.adapting.simulated_references", lambda _: farm[0])
     assert "would be accepted" in run(reviewed, "--dry-run").output
     assert history.recent(reviewed) == []
     assert "In service: adapted-" in run(reviewed).output

@@ -4,11 +4,10 @@ import numpy as np
 import soundfile
 import yaml
 
-from bench.location import BOARD, SPREAD
-from bench.trials import Ears, as_cough, hens, one_aisle
 from flockear.audio import RATE
 from flockear.location.locate import Locator
 from flockear.simulation.sounds import at_unit_level
+from flockear.simulation.trials import BOARD, SPREAD, Ears, as_cough, hens, one_aisle
 
 LAYOUTS = {"spread": (SPREAD, 16), "board": (BOARD, 6)}
 

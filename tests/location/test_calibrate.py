@@ -5,12 +5,11 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from bench.location import BOARD, SPREAD
-from bench.trials import Ears, one_aisle
 from flockear.farm import Array
 from flockear.farm.boards import PRESETS, place
 from flockear.farm.cages import Cage
 from flockear.location.claps import clap_place_m
+from flockear.simulation.trials import BOARD, SPREAD, Ears, one_aisle
 from flockear_services.cli.main import main
 from tests.location.aisles import clap, write_farm, write_recording
 

@@ -3,14 +3,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from bench.location import PITCH_M, SPREAD
-from bench.trials import Ears, as_cough, hens, one_aisle
 from flockear.audio import RATE
 from flockear.chunking.excerpts import BEFORE
 from flockear.farm.coverage import assign_cages
 from flockear.location.channels import usable_mics
 from flockear.location.locate import Locator
 from flockear.simulation.sounds import synthesise
+from flockear.simulation.trials import PITCH_M, SPREAD, Ears, as_cough, hens, one_aisle
 from tests.location.aisles import LAYOUTS, mean_claim, share_right, trial
 
 HEN = (2.1, 0.8, 1.2)

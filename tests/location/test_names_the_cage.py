@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
 
-from bench.location import BOARD, SPREAD
-from bench.trials import Ears, as_cough, one_aisle
 from flockear.chunking.excerpts import BEFORE
 from flockear.errors import DeploymentError
 from flockear.farm.boards import PRESETS, place
@@ -10,6 +8,7 @@ from flockear.location.locate import Locator
 from flockear.location.steered_response import speed_of_sound
 from flockear.messages import Located, decode, encode
 from flockear.simulation.rooms import Room
+from flockear.simulation.trials import BOARD, SPREAD, Ears, as_cough, one_aisle
 from tests.location.aisles import mean_claim, share_right, trial
 
 HEN, HEN_CAGE = (3.9, 0.8, 1.8), "h1/a1/L007-3"

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import fft
 
-from bench.trials import as_cough
 from flockear.audio import RATE
 from flockear.chunking.excerpts import AFTER, BEFORE
 from flockear.errors import InputError
@@ -12,6 +11,7 @@ from flockear.farm.boards import PRESETS, place
 from flockear.location.methods import in_box
 from flockear.location.paper import PaperMethod, delay_samples
 from flockear.location.steered_response import speed_of_sound
+from flockear.simulation.trials import as_cough
 
 POSITIONS_M = np.array([
     (1.752, 1.633, 1.936), (1.901, 1.901, 1.961), (0.99, 1.025, 1.851), (0.978, 1.086, 1.839),

@@ -5,10 +5,9 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from bench.location import BOARD, SPREAD
-from bench.trials import one_aisle
 from flockear.farm import Array
 from flockear.location.plan import current, suggested
+from flockear.simulation.trials import BOARD, SPREAD, one_aisle
 from flockear_services.cli.main import main
 from tests.location.aisles import share_right, trial, write_farm
 from tests.report.browser import browser, open_page  # noqa: F401

@@ -11,7 +11,7 @@ from flockear.errors import InputError
 from flockear.farm.file import load_farm
 from flockear.pipeline import stages as pipeline
 from flockear.pipeline.stages import GROUP_BYTES, Pipeline, Recording
-from tests.pipeline.test_analyze import flockear
+from tests.cli.test_analyze_command import flockear
 
 
 def hiss(path, chunks):

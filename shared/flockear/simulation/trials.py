@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from flockear.audio import Audio, Pcm
 from flockear.chunking.excerpts import AFTER, BEFORE
 from flockear.farm import Farm
+from flockear.farm.boards import PRESETS, place
 from flockear.farm.cages import aisle_cages, cage_centres_m, cage_size_m
 from flockear.messages import Cough
 from flockear.simulation.fans import fan_noise
@@ -17,6 +18,9 @@ from flockear.simulation.rooms import Room
 from flockear.simulation.sounds import Draw, synthesise
 
 HOUSE = Room(size_m=(32.0, 11.0, 3.9), corner_m=(-8.0, -4.9, 0.0), temperature_c=21)
+SPREAD = np.array([(0.8, 0.5, 2.65), (3.5, -0.5, 0.35), (6.1, 0.5, 0.35), (8.8, -0.5, 2.65)])
+BOARD = place(PRESETS["xvf3100"], (1.8, 0, 2.9), (0, 0, 0))
+PITCH_M = 2.3  # from an aisle to the next
 FAN_BLOCKS = 24  # six seconds of background, from which each cough takes a stretch
 LEVEL = 0.001  # of the fans, against full scale
 Place = NDArray[np.float64]

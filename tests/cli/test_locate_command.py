@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from bench.location import SPREAD
-from bench.trials import Ears, one_aisle
 from flockear.chunking.excerpts import AFTER, BEFORE
 from flockear.pipeline.windows import Window, cut_windows
 from flockear.simulation.sounds import synthesise
+from flockear.simulation.trials import SPREAD, Ears, one_aisle
 from flockear_services.cli.main import main
 from tests.location.aisles import write_farm, write_recording
 

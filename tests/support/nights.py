@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bench.confusers import Machine, build_machine
 from flockear.audio import RATE, Audio
 from flockear.chunking.chunks import cut_chunks
 from flockear.messages import Clip, Label
@@ -21,6 +20,7 @@ from flockear.simulation.sounds import Draw, synthesise
 from flockear_services.console.folder import Folder
 from flockear_services.console.queue import next_sound
 from flockear_services.console.reviews import set_verdict
+from tests.support.confusers import Machine, build_machine
 
 FIRST_NIGHT_S = 1_772_402_400  # 2026-03-01 22:00 UTC
 SOUNDS_PER_S, COUGH_SHARE = 1.0, 0.35  # at random times, so some overlap; the machine makes about as many as the coughs
