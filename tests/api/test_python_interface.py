@@ -82,3 +82,10 @@ def test_bad_input_names_its_cause(call, cause):
 def test_the_import_loads_no_numpy_and_every_name_is_there():
     code = "import sys, flockear; assert 'numpy' not in sys.modules; from flockear import *"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_analysing_imports_nothing_heavy():
+    """If librosa is among them, a mel filter bank is not stored: see bench/filter_banks.py."""
+    heavy = {"sklearn", "torch", "librosa", "scipy.signal", "scipy.stats"}
+    code = f"import sys, flockear; list(flockear.analyze('h1-a1.wav', 'farm.yaml')); print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

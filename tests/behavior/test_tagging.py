@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -81,9 +78,3 @@ def test_only_normal_sounds_change_and_each_gets_a_behaviour(seed):
         result = decode(encode(tag_calls(chunk, replace(empty, sounds=given), MODEL)), Sounds)
         assert [replace(sound, behavior=None, continues_call=False) for sound in result.sounds] == given
         assert [sound.behavior is not None for sound in result.sounds] == [sound.label == "normal" for sound in given]
-
-
-def test_tagging_imports_nothing_heavy():
-    heavy = {"sklearn", "torch", "librosa", "scipy.signal", "scipy.stats"}
-    code = f"import sys, flockear.classifier.behavior.tag; print(sorted({heavy} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

@@ -1,9 +1,9 @@
-import librosa
 import numpy as np
 import pytest
 from scipy import linalg, signal
 
 from flockear.audio import RATE
+from flockear.audio.spectra import triangles
 from flockear.recognition.paper_features import paper_features
 from tests.recognition.audio import hiss, sound_of
 
@@ -11,19 +11,18 @@ CLIP = sound_of("cough") + 30 * hiss(1)[: len(sound_of("cough")), 0]
 FEATURES = paper_features(CLIP)
 EMPHASISED = signal.lfilter([1, -0.97], 1, CLIP / np.abs(CLIP).max())
 WINDOW = signal.windows.hamming(400)
+FRAMES = np.lib.stride_tricks.sliding_window_view(EMPHASISED, 400)[::160] * WINDOW
 
 
 def predictors():
-    for frame in librosa.util.frame(EMPHASISED, frame_length=400, hop_length=160, axis=0):
-        lags = librosa.autocorrelate(frame * WINDOW, max_size=14)
-        yield np.append(1, -linalg.solve_toeplitz(lags[:-1], lags[1:]))
+    for frame in FRAMES:
+        delayed = linalg.convolution_matrix(frame, 14)
+        yield np.append(1, -linalg.lstsq(delayed[:, 1:], delayed[:, 0])[0])
 
 
-def test_mfcc_match_librosa():
-    power = librosa.feature.melspectrogram(
-        y=EMPHASISED, sr=RATE, n_fft=400, hop_length=160, window=WINDOW, center=False, n_mels=26, htk=True, norm=None
-    )
-    expected = librosa.feature.mfcc(S=np.log(power), n_mfcc=14, norm=None)[1:].T / 2  # SciPy doubles the paper's sum
+def test_mfcc_follow_the_papers_equation():
+    power = np.abs(np.fft.rfft(FRAMES)) ** 2 @ triangles(400, np.geomspace(700, 8700, 28) - 700)
+    expected = np.log(power) @ np.cos(np.pi / 26 * np.outer(np.arange(26) + 0.5, np.arange(1, 14)))
     np.testing.assert_allclose(FEATURES[:, :13], expected, atol=2e-3)
 
 

@@ -1,9 +1,11 @@
 """Short-time power spectra, for the classifier and the localizer.
 
-What `analyze` runs on a recording keeps to numpy, since importing scipy would add a third to its start-up.
+What `analyze` runs on a recording keeps to numpy, since importing scipy would add a third to its start-up, and
+librosa would treble it. `python -m bench.shortcuts` times each routine here against the plain way.
 """
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 from flockear.audio.pcm import RATE
 from flockear.ndarrays import Floats, Spectra
 
+STORED_FILTERS = Path(__file__).with_name("mel_filters.npz")
 TINY = 1e-20  # keeps the logarithm of digital silence finite; 200 dB below full scale
 
 
@@ -20,7 +23,7 @@ def frame(audio: Floats, size: int, hop: int, *, first: int = 0) -> Floats:
         audio = np.pad(audio, [(0, 0)] * (audio.ndim - 1) + [(0, missing)])
     audio, step = np.ascontiguousarray(audio), audio.itemsize
     shape = (*audio.shape[:-1], (audio.shape[-1] - first - size) // hop + 1, size)
-    # sliding_window_view takes longer than many of the transforms that follow it.
+    # sliding_window_view takes eight times as long, and this is called several times for each sound.
     return np.ndarray(shape, audio.dtype, audio, first * step, (*audio.strides[:-1], hop * step, step))
 
 
@@ -38,8 +41,24 @@ def triangles(size: int, corners_hz: NDArray[np.floating]) -> Floats:
 
 @cache
 def mel_filters(size: int, bands: int, low_hz: float, high_hz: float) -> Floats:
-    """Triangles that are evenly spaced on the HTK mel scale."""
-    return triangles(size, np.geomspace(low_hz + 700, high_hz + 700, bands + 2) - 700)
+    """(bins, bands): librosa's triangles on the HTK mel scale.
+
+    A bank that `analyze` needs must be stored with `python -m bench.filter_banks`, or every start will import librosa.
+    """
+    with np.load(STORED_FILTERS) as stored:
+        bank: Floats | None = stored.get(filter_key(size, bands, low_hz, high_hz))
+    return librosa_mel_filters(size, bands, low_hz, high_hz) if bank is None else bank
+
+
+def filter_key(size: int, bands: int, low_hz: float, high_hz: float) -> str:
+    return f"{size}_{bands}_{low_hz:g}_{high_hz:g}"
+
+
+def librosa_mel_filters(size: int, bands: int, low_hz: float, high_hz: float) -> Floats:
+    import librosa
+
+    bank = librosa.filters.mel(sr=RATE, n_fft=size, n_mels=bands, fmin=low_hz, fmax=high_hz, htk=True, norm=None)
+    return np.ascontiguousarray(bank.T, np.float32)
 
 
 @cache
@@ -51,7 +70,7 @@ def cosines(bands: int, count: int) -> Floats:
 
 def spectra_of(frames: Floats, window: Floats) -> Spectra:
     """(..., bins) from (..., size)."""
-    # numpy keeps to single precision, which is several times as fast, only in a transform that it scales.
+    # numpy keeps to single precision, which saves a quarter, only in a transform that it scales.
     spectra: Spectra = np.fft.rfft(frames * (window * len(window)), norm="forward")  # type: ignore[assignment]
     return spectra
 
@@ -63,7 +82,7 @@ def power_of(spectra: Spectra) -> Floats:
 
 
 def band_power(frames: Floats, window: Floats, filters: Floats) -> Floats:
-    """(..., bands) from (..., size)."""
+    """(..., bands) from (..., size). Through librosa.stft, a sound's frames take over twice as long."""
     bands: Floats = power_of(spectra_of(frames, window)) @ filters
     return bands
 
@@ -75,7 +94,7 @@ def probes(window: Floats, hz: NDArray[np.floating]) -> Floats:
 
 
 def probe_power(frames: Floats, probes: Floats, pooling: Floats) -> Floats:
-    """`band_power` for a few dozen frequencies, which cost less as one product than as a transform.
+    """`band_power` for a few dozen frequencies, which cost a fifth less as one product than as a transform.
 
     `pooling` is (2 * frequencies, bands).
     """

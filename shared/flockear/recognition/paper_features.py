@@ -1,12 +1,13 @@
 """The cough paper's 81 features a frame: 13 MFCC and 13 LPCC with two orders of differences, and three formants.
 
-The paper gives no frame size, filter count or pre-emphasis, so those are the usual ones for speech.
+The paper gives no frame size, filter count or pre-emphasis, so those are the usual ones for speech. librosa is
+imported only when a `paper` model runs, so that the default model starts quickly.
 """
 
 import numpy as np
 
 from flockear.audio import RATE
-from flockear.audio.spectra import band_power, cosines, frame, mel_filters
+from flockear.audio.spectra import mel_filters
 from flockear.ndarrays import Doubles, Floats
 from flockear.recognition.energy_detector import Detection
 
@@ -27,26 +28,38 @@ def of_sound(audio: Floats, sound: Detection) -> Floats:
 
 def paper_features(clip: Floats) -> Floats:
     """(frames, 81). The clip is first scaled to a peak of 1, as recordings differ in gain."""
+    import librosa
+
     clip = clip / max(float(np.abs(clip).max()), SILENCE)
-    frames = frame(np.append(clip[:1], clip[1:] - PRE_EMPHASIS * clip[:-1]), WINDOW, HOP)
+    emphasised = np.append(clip[:1], clip[1:] - PRE_EMPHASIS * clip[:-1])  # librosa's refuses a clip of one sample
+    emphasised = librosa.util.fix_length(emphasised, size=max(len(clip), WINDOW))
+    frames = librosa.util.frame(emphasised, frame_length=WINDOW, hop_length=HOP, axis=0)
     predictor = linear_predictor(frames * np.hamming(WINDOW))
-    columns = [*with_differences(mfcc(frames)), *with_differences(lpcc(predictor)), formants_hz(predictor)]
+    columns = [*with_differences(mfcc(emphasised)), *with_differences(lpcc(predictor)), formants_hz(predictor)]
     return np.hstack(columns, dtype=np.float32)
 
 
-def mfcc(frames: Floats) -> Doubles:
+def mfcc(audio: Floats) -> Doubles:
     """Equation 1: coefficients 1 to 13 of the cosine transform of the log mel energies."""
-    power = band_power(frames, np.hamming(WINDOW).astype(np.float32), mel_filters(WINDOW, MEL_BANDS, 0, RATE / 2))
-    cepstrum: Doubles = np.log(np.maximum(power, SILENCE), dtype=np.float64) @ cosines(MEL_BANDS, ORDER + 1)[1:].T
-    return cepstrum
+    import librosa
+
+    spectra = librosa.stft(audio, n_fft=WINDOW, hop_length=HOP, window=np.hamming(WINDOW), center=False)
+    power = mel_filters(WINDOW, MEL_BANDS, 0, RATE / 2).T @ np.abs(spectra) ** 2
+    cepstra = librosa.feature.mfcc(S=np.log(np.maximum(power, SILENCE), dtype=np.float64), n_mfcc=ORDER + 1, norm=None)
+    return np.asarray(cepstra[1:].T / 2, np.float64)  # an unnormalised DCT-II is twice the paper's sum
 
 
 def linear_predictor(windowed: Doubles) -> Doubles:
-    """(frames, ORDER): a, such that x[n] is nearest to the sum of a[k - 1] x[n - k]. The autocorrelation method."""
-    lags = np.fft.irfft(np.abs(np.fft.rfft(windowed, 2 * WINDOW)) ** 2)[:, : ORDER + 1]
+    """(frames, ORDER): a, such that x[n] is nearest to the sum of a[k - 1] x[n - k].
+
+    This is the autocorrelation method, on which released models were trained. `librosa.lpc` is Burg's, which differs.
+    """
+    import librosa
+    from scipy.linalg import solve_toeplitz
+
+    lags = librosa.autocorrelate(windowed, max_size=ORDER + 1)
     lags[:, 0] += SILENCE
-    toeplitz = lags[:, np.abs(np.subtract.outer(np.arange(ORDER), np.arange(ORDER)))]
-    return np.asarray(np.linalg.solve(toeplitz, lags[:, 1:, None])[:, :, 0], np.float64)
+    return np.array([solve_toeplitz(row[:-1], row[1:]) for row in lags])
 
 
 def lpcc(predictor: Doubles) -> Doubles:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import TypeAlias
 
+import librosa
 import numpy as np
-from scipy import fft
 from sklearn.preprocessing import StandardScaler
 
 from flockear.audio import RATE
-from flockear.audio.spectra import TINY, band_power, frame, hann, mel_filters
+from flockear.audio.spectra import TINY, mel_filters
 from flockear.behavior.model import Encoder
 from flockear.ndarrays import Doubles, Floats
 from flockear.recognition.paper_features import HOP, WINDOW
@@ -58,13 +58,15 @@ def standardised(measure: Callable[[Floats], Floats], fitted: Sequence[Floats], 
 
 def log_mel(call: Floats) -> Floats:
     """(frames, MEL_BANDS)"""
-    power = band_power(frame(call, WINDOW, HOP), hann(WINDOW), mel_filters(WINDOW, MEL_BANDS, 0, RATE / 2))
+    padded = librosa.util.fix_length(call, size=max(len(call), WINDOW))
+    spectra = librosa.stft(padded, n_fft=WINDOW, hop_length=HOP, center=False)
+    power = np.abs(spectra.T) ** 2 @ mel_filters(WINDOW, MEL_BANDS, 0, RATE / 2)
     levels: Floats = np.log(power / (power.max() + TINY) + DEPTH)
     return levels
 
 
 def mfcc_statistics(call: Floats) -> Floats:
-    cepstra = fft.dct(log_mel(call), norm="ortho")[:, :COEFFICIENTS]
+    cepstra = librosa.feature.mfcc(S=log_mel(call).T, n_mfcc=COEFFICIENTS).T
     return np.concatenate([cepstra.mean(axis=0), cepstra.std(axis=0)])
 
 
