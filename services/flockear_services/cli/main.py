@@ -12,7 +12,8 @@ from flockear.errors import InputError, OutageError
 # The matrices are small, so BLAS threads only spin. More cores are used through processes and replicas.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Once glibc has freed so large a block, it keeps each chunk's memory for the next and does not ask the kernel again.
-bytes(8_000_000)
+# This saves about a tenth of the CPU on a long recording (bench.shortcuts).
+WARM_HEAP_BYTES = 8_000_000
 
 # Summaries stand here so that --help need not import numpy, faust or a model.
 COMMANDS = {
@@ -79,6 +80,10 @@ def main() -> None:
 
 
 def run() -> None:
-    """The program. What its command imports lives to the end, so no garbage is sought until that is done."""
+    """The program. What its command imports lives to the end, so no garbage is sought until that is done.
+
+    That saves about a fifth of the CPU on a short recording (bench.shortcuts).
+    """
+    bytes(WARM_HEAP_BYTES)
     gc.disable()
     main()

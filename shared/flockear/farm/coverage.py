@@ -2,7 +2,8 @@
 
 A cough is named rightly if its direct sound is heard, its error stays within the cage, it is not taken for one from
 behind the wall, and no mirror image of it wins. The constants are fitted to 56 simulated placements in houses with
-0.5 s of reverberation, where a cough at 1 m is 25 dB above the fans.
+0.5 s of reverberation, where a cough at 1 m is 25 dB above the fans. `python -m bench.fit_coverage` fits those
+from PATH_ERROR to MIRROR_SLACK anew, except HEAD_ROOM, which is where the simulator puts its hens.
 """
 
 import math

@@ -23,7 +23,7 @@ MIN_INSIDE, SURELY_OUTSIDE = 0.5, 0.25  # of the probability that lies in the ai
 MIN_CAGE_PROBABILITY = 0.25  # below it, naming one cage would mislead
 MAX_CANDIDATES, MIN_CANDIDATE = 6, 0.02  # a cage and its neighbours; less likely ones add nothing to an alert
 # A board's line of sight clips the corners of other cages, where a hen's head seldom is. This power of the cages'
-# probabilities makes them come true in bench.location.
+# probabilities makes them come true; bench.fit_boards fits it, and the next.
 BOARD_SHARPENING = 1.8
 # Two boards each tend to place a cough at their seam a little too far off, and would leave it to each other. So a board
 # weighs its own cages this many times when it chooses; as many coughs are then counted twice as are lost.

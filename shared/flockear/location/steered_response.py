@@ -19,6 +19,7 @@ BOARD_CELL_M, SPREAD_CELL_M = 0.08, 0.045  # the finest: a bearing's error at 2 
 STEPS_ACROSS = 160  # at least this many steps of a curve span the array
 
 # A correlation c has the log-likelihood -trust * log(1 + DOUBT - c), as for noise of unknown power.
+# bench.fit_boards fits a board's trust and its least match.
 BOARD_TRUST, SPREAD_TRUST = 2.5, 14.0  # set so that the probabilities come true in simulated rooms
 DOUBT = 0.01  # even a perfect correlation leaves the doubt about where the microphones are
 BOARD_MIN_MATCH, SPREAD_MIN_MATCH = 0.3, 0.1  # unrelated sounds seldom correlate this well anywhere

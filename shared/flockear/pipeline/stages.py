@@ -18,8 +18,8 @@ from flockear.recognition.classify import classify
 from flockear.recognition.model import load_model
 
 NO_ARRAY = "recording"  # stands for the array's id where there is no farm
-# Chunks pass each stage in groups, which keeps the stage in the processor's cache and saves a tenth. The memory of
-# larger groups would go back to the kernel, and be asked for again.
+# Chunks pass each stage in groups, which keeps the stage in the processor's cache and saves a tenth
+# (bench.shortcuts). The memory of larger groups would go back to the kernel, and be asked for again.
 GROUP_BYTES = 12_000_000
 
 
