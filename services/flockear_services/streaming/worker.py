@@ -12,8 +12,6 @@ from typing import Any
 
 import faust
 from aiokafka import TopicPartition
-from faust.transport.consumer import RecordMap
-from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message, StreamT
 
 from flockear_services.runtime import metrics
@@ -21,6 +19,7 @@ from flockear_services.runtime.service import Service, log
 from flockear_services.streaming.bus import Publisher, Record, read_until, reader
 from flockear_services.streaming.dead_letters import replay
 from flockear_services.streaming.delivery import Delivery, Route
+from flockear_services.streaming.faust_internals import DeliveredConsumer
 from flockear_services.streaming.kafka_settings import KafkaSettings
 from flockear_services.streaming.topics import HELD, MIB
 
@@ -28,33 +27,6 @@ WATCH_S, LAG_S = 1, 3  # between looks at faust, and at the broker
 ROLLOUT_S = 300  # by then no replica of the release before is still holding messages
 STOP_S = 10  # for the last commit; Kubernetes allows 30
 SESSION_S = 10  # until a killed replica's partitions move; brokers refuse less than 6
-
-
-class _Consumer(driver.Consumer):
-    """Commits only as far as every message has been delivered."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.delivered: dict[TP, int] = {}
-        self.gather_s = 0.0
-
-    async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> RecordMap:  # noqa: ASYNC109
-        await asyncio.sleep(self.gather_s)
-        return await super()._getmany(active_partitions, timeout)
-
-    def next_offset(self, partition: TP) -> int:
-        return max(self.delivered.get(partition, 0), self._committed_offset.get(partition) or 0)
-
-    async def rewind(self, partition: TP, offset: int) -> None:
-        """For the next start."""
-        self.delivered[partition] = self._committed_offset[partition] = offset
-        await self._commit({partition: offset})
-
-    def _new_offset(self, tp: TP) -> int | None:
-        self._acked[tp].clear()
-        self._acked_index[tp].clear()
-        self._gap[tp].clear()
-        return self.delivered.get(tp)
 
 
 def _app(name: str, kafka: KafkaSettings, scratch: str) -> faust.App:
@@ -88,7 +60,7 @@ def _app(name: str, kafka: KafkaSettings, scratch: str) -> faust.App:
         datadir=scratch,
         loop=asyncio.get_running_loop(),
     )
-    app.transport.Consumer = _Consumer  # type: ignore[misc]
+    app.transport.Consumer = DeliveredConsumer  # type: ignore[misc]
     return app
 
 
@@ -99,7 +71,7 @@ class _Worker:
         self.routes = {self.kafka.name(route.topic): route for route in routes}
         self.failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         app.agent(app.topic(*self.routes, key_serializer="raw", value_serializer="raw"), name=service.name)(self.agent)
-        assert isinstance(app.consumer, _Consumer)
+        assert isinstance(app.consumer, DeliveredConsumer)
         self.consumer = app.consumer
 
     async def agent(self, stream: StreamT[bytes]) -> None:
