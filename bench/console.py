@@ -17,7 +17,7 @@ import msgspec
 import numpy as np
 import psutil
 
-from bench.farms import aisles_like_example, write_farm
+from deploy.local.farms import aisles_like_example, write_farm
 from deploy.local.processes import LOOPBACK, FlockEarService, free_port
 from deploy.local.servers import Redis
 from flockear.audio import RATE

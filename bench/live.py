@@ -13,9 +13,9 @@ import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
 from bench.commands import usage
-from bench.farms import aisles_like_example, write_farm
-from bench.offsets import backlog
 from bench.scenes import USUAL, simulated
+from deploy.local.farms import aisles_like_example, write_farm
+from deploy.local.offsets import backlog
 from deploy.local.processes import FlockEarService, Process, http_get, wait_for
 from deploy.local.servers import Kafka, Redis
 from deploy.local.stack import PROCESSING, services

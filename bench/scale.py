@@ -14,8 +14,8 @@ import soundfile
 import soxr
 
 from bench.commands import Cost, timed, usage
-from bench.farms import aisles_like_example, write_farm
 from bench.scenes import USUAL, simulated
+from deploy.local.farms import aisles_like_example, write_farm
 from deploy.local.processes import FlockEarService
 from deploy.local.servers import Kafka, Redis
 from flockear.audio import RATE

@@ -2,7 +2,7 @@ import json
 import subprocess
 from collections import Counter
 
-from bench.chaos import make_scene, run
+from deploy.local.chaos import make_scene, run
 from deploy.local.processes import FLOCKEAR
 
 
