@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt --editable
+SOURCE := services shared deploy bench
+TRAINING := .tools/training
+WORKERS ?= --numprocesses 2 --dist loadfile
 
-.PHONY: demo install up test test-all lint chaos bench model behavior-model constraints clean
+.PHONY: demo install up check test test-all lint chaos bench model behavior-model constraints clean
 
 demo: install  ## Simulate an outbreak, name the sick cage and write a report
 	rm -rf out/demo
@@ -14,19 +17,29 @@ install: .venv/runtime  ## Give .venv/bin/flockear
 up: servers  ## Run the servers, the services and simulated arrays on loopback, until Ctrl-C
 	$(BIN)/python -m deploy.local.up
 
-test: lint test-tools  ## Lint, types, and every test that needs no root to set up
-	$(BIN)/pytest -m "not system" $(PYTEST)
+check: .venv/dev  ## Lint, types, and the tests that need no server
+	$(MAKE) --jobs 2 --output-sync --no-print-directory lint test-quick
 
-test-all: test test-system  ## Those, and the tests that need Debian's programs
+test: lint test-tools  ## Lint, types, and every test that needs neither root nor PyTorch
+	$(BIN)/pytest $(WORKERS) --ignore tests/training -m "not system" $(PYTEST)
 
-test-system: test-tools
+test-all: test test-rest  ## Those, and the tests that need Debian's programs or PyTorch
+
+test-quick: .venv/dev
+	$(BIN)/pytest $(WORKERS) -q -rfE --no-servers --ignore tests/training --ignore tests/end_to_end \
+		--ignore-glob '*_references.py' -m "not system" $(PYTEST)
+
+test-rest: test-tools $(TRAINING)/ready
 	deploy/local/system-packages.sh
-	$(BIN)/pytest -m system $(PYTEST)
+	$(BIN)/mypy --python-executable $(TRAINING)/bin/python --cache-dir .mypy_cache/training
+	$(TRAINING)/bin/pytest $(WORKERS) -m "system or training" $(PYTEST)
+	$(TRAINING)/bin/pytest tests/end_to_end/test_install.py -k wheel
 
+# Without PyTorch, the files that import it cannot be judged. `test-rest` checks them all.
 lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	$(BIN)/mypy --follow-imports silent $$(grep -rLE --include '*.py' '^ *(import|from) (torch|onnx)\b' $(SOURCE))
 	$(BIN)/lint-imports
 
 chaos: .venv/dev servers  ## Break a live pipeline 50 times and compare its counts with an undisturbed run's
@@ -37,17 +50,17 @@ bench: .venv/dev servers  ## Measure speed and memory
 	$(BIN)/python -m bench.scale
 	$(BIN)/python -m bench.live --console
 
-model: .venv/dev  ## Train the shipped cough model again, on the public recordings in FLOCKEAR_DATA
+model: $(TRAINING)/ready  ## Train the shipped cough model again, on the public recordings in FLOCKEAR_DATA
 	mkdir -p out
-	$(BIN)/flockear train "$${FLOCKEAR_DATA:?set it to the folder with files.csv}" \
+	$(TRAINING)/bin/flockear train "$${FLOCKEAR_DATA:?set it to the folder with files.csv}" \
 		--out shared/flockear/recognition/cough.model --title flockear --plot out/precision-recall.png
 
 behavior-model: BUNDLE := shared/flockear/behavior/calls.behavior
-behavior-model: .venv/dev  ## The same for the shipped behaviour model
-	$(BIN)/flockear behavior fit "$${FLOCKEAR_DATA:?}"/chicken-language/single/greeting \
+behavior-model: $(TRAINING)/ready  ## The same for the shipped behaviour model
+	$(TRAINING)/bin/flockear behavior fit "$${FLOCKEAR_DATA:?}"/chicken-language/single/greeting \
 		"$$FLOCKEAR_DATA"/chicken-language/single/eating "$$FLOCKEAR_DATA"/chicken-language/single/tidbitting_hen \
 		--labelled --clusters 8 --new-encoder --replace --out $(BUNDLE)
-	$(BIN)/flockear behavior name $(BUNDLE) eating=foraging tidbitting_hen=tidbitting
+	$(TRAINING)/bin/flockear behavior name $(BUNDLE) eating=foraging tidbitting_hen=tidbitting
 	rm $(BUNDLE).html
 
 constraints: $(BIN)/uv  ## Pin every dependency anew
@@ -57,7 +70,7 @@ constraints: $(BIN)/uv  ## Pin every dependency anew
 clean:
 	rm -rf .venv .tools .local out
 
-.PHONY: servers test-tools test-system
+.PHONY: servers test-tools test-quick test-rest
 test-tools: .venv/dev
 	$(BIN)/python -m deploy.local.install --all
 
@@ -75,6 +88,14 @@ $(BIN)/uv:
 	$(BIN)/python -m compileall -q services shared
 	touch $@
 
-.venv/dev: .venv/runtime
-	$(INSTALL) '.[dev,servers,train]'
+.venv/dev: Makefile pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) '.[dev,servers]'
+	touch $@
+
+# conda-forge's PyTorch needs no CUDA. It is not the pinned release, so that pin is left out.
+$(TRAINING)/ready: .venv/dev
+	test -e $@ || $(BIN)/python -m deploy.local.install --training
+	grep -v '^torch==' constraints.txt > $(TRAINING)/constraints.txt
+	$(BIN)/uv pip install --quiet --python $(TRAINING)/bin/python --constraint $(TRAINING)/constraints.txt \
+		--editable '.[dev,servers,train]'
 	touch $@

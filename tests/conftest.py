@@ -6,8 +6,29 @@ from pathlib import Path
 
 import pytest
 
+from deploy.local import install
+from deploy.local.processes import Process
 from deploy.local.servers import Kafka, Redis
 from flockear_services.streaming.kafka_settings import KafkaSettings
+
+TRAINING_TESTS = Path(__file__).with_name("training")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-servers", action="store_true", help="Skip each test at its first call for a server or tool.")
+
+
+def pytest_configure(config):
+    """Every server and tool is reached through these two, so no list of the tests that need one is kept."""
+    if config.getoption("--no-servers"):
+        install._find = Process.start = lambda _: pytest.skip("needs a server or tool, which `make test` installs")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(TRAINING_TESTS):
+            item.add_marker("training")
 
 
 @pytest.fixture(scope="session")

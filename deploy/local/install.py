@@ -29,31 +29,39 @@ PACKAGES = {
     "mediamtx": "mediamtx=1",
 }
 SERVERS = ["redis-server", "prometheus", "java", "mvn"]
+# PyPI's PyTorch for Linux cannot be imported without 5 GB of CUDA libraries, so training has an environment of its own.
+# Its Python is the newest that every dependency has wheels for, which the install test then covers too.
+TRAINING_PACKAGES = ["python=3.14", "pytorch-cpu>=2.6"]
+
+
+def _find(name: str) -> str | None:
+    return shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}{BIN}")
 
 
 def program(name: str) -> str:
     """The path of a program. A missing one is an error, never a reason to skip."""
-    path = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}{BIN}")
+    path = _find(name)
     if path is None:
         raise FileNotFoundError(f"{name} is not on PATH or in {BIN}; `make test-all` installs everything")
     return path
 
 
-def install_program(name: str) -> None:
-    """Each package gets a prefix of its own, so that no two have to agree on libraries."""
+def install_packages(specs: list[str], prefix: Path) -> None:
     import rattler
 
-    prefix = TOOLS / "conda" / PACKAGES[name].partition("=")[0].rstrip(">")
-
     async def fetch() -> None:
-        records = await rattler.solve(
-            ["conda-forge"], [PACKAGES[name]], virtual_packages=rattler.VirtualPackage.detect()
-        )
+        records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
         await rattler.install(records, prefix, cache_dir=TOOLS / "cache", show_progress=False)
 
+    print(f"Installing {', '.join(specs)}", flush=True)
+    asyncio.run(fetch())
+
+
+def install_program(name: str) -> None:
+    """Each package gets a prefix of its own, so that no two have to agree on libraries."""
+    prefix = TOOLS / "conda" / PACKAGES[name].partition("=")[0].rstrip(">")
     if not (prefix / "bin" / name).exists():
-        print(f"Installing {name}", flush=True)
-        asyncio.run(fetch())
+        install_packages([PACKAGES[name]], prefix)
     BIN.mkdir(parents=True, exist_ok=True)
     (BIN / name).unlink(missing_ok=True)
     (BIN / name).symlink_to(os.path.relpath(prefix / "bin" / name, BIN))
@@ -73,13 +81,14 @@ def install_kafka() -> None:
 
 def main(everything: bool) -> None:
     for name in PACKAGES if everything else SERVERS:
-        try:
-            program(name)
-        except FileNotFoundError:
+        if not _find(name):
             install_program(name)
     if not KAFKA_JARS.exists():
         install_kafka()
 
 
 if __name__ == "__main__":
-    main(everything="--all" in sys.argv)
+    if "--training" in sys.argv:
+        install_packages(TRAINING_PACKAGES, TOOLS / "training")
+    else:
+        main(everything="--all" in sys.argv)
