@@ -99,8 +99,8 @@ def played(clips: Sequence[Floats], seed: int) -> Iterator[Chunk]:
 def all_normal(chunk: Chunk) -> Sounds:
     """The cough model is left out, because it was trained on these clips."""
     found = [Sound(start_sample=a, end_sample=b, label="normal", cough_probability=0) for a, b in detect(chunk)]
-    span = {"start_sample": chunk.start_sample, "end_sample": chunk.end_sample}
-    return Sounds(array=chunk.array, model="none", sounds=found, faults={}, **span)
+    start, end = chunk.start_sample, chunk.end_sample
+    return Sounds(array=chunk.array, model="none", sounds=found, faults={}, start_sample=start, end_sample=end)
 
 
 def loudest(calls: Sequence[Call]) -> Floats | None:

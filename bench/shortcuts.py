@@ -16,6 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from deploy.local.processes import FLOCKEAR
 from flockear.audio import RATE
 from flockear.audio.spectra import band_power, frame, hann, mel_filters, probe_power, probes, spectra_of
+from flockear.location.direct import _mean
 from flockear.recognition import spectrogram_features as features
 
 MAIN = "import flockear_services.cli.main as cli"
@@ -55,6 +56,7 @@ def routines() -> None:
             lambda: probe_power(short, fine_probes, pooling),
             lambda: band_power(short, hann(fine), fine_filters),
         ),
+        "location's _mean, np.mean": (lambda: _mean(short[:20]), lambda: short[:20].mean(axis=0)),
     }
     for name, pair in pairs.items():
         ours_us, plain_us = (min(timeit.repeat(call, number=20, repeat=10)) / 20 * 1e6 for call in pair)

@@ -102,7 +102,7 @@ def _is_locatable(level: Floats, floor: Floats) -> bool:
 
 
 def _mean(values: Floats) -> Floats:
-    """Along the first axis. On arrays this small, `np.mean` takes twice as long."""
+    """Along the first axis. On arrays this small, `np.mean` is slower (bench.shortcuts)."""
     mean: Floats = np.add.reduce(values) * (1 / len(values))
     return mean
 
