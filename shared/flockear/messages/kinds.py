@@ -140,6 +140,10 @@ class Located(Span, frozen=True, kw_only=True):
     cage: Name | None = None
     cage_probability: Probability | None = None
     candidates: dict[Name, Probability] = {}  # the likeliest cages, `cage` among them; they sum to at most 1
+    # Where no cage can be told, the stretch of the aisle that holds the hen four times in five, as x from and x to.
+    stretch_m: tuple[float, float] | None = None
+    # How far its direct sound stood above all else, at best. Of arrays that heard one cough, the nearest has the most.
+    clarity_db: float | None = None
 
 
 M = TypeVar("M", bound=Message)
