@@ -4,6 +4,8 @@ Early echoes are pyroomacoustics' image sources. The rest is a diffuse tail, whi
 microphones as their distance makes it. The house is an empty box: cages cast no shadow.
 """
 
+import itertools
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -20,6 +22,7 @@ LATENCY = TAPS // 2  # frames of a response that come before the sound leaves it
 SINC_STEPS = 20  # a sample, in pyroomacoustics' look-up table for that filter
 NEAREST_M = 0.1  # a beak is no point, so the level stops rising here
 HUMIDITY_PERCENT = 60  # usual in a layer house
+INDEPENDENT_M = 1.0  # microphones this far apart share under 1% of a diffuse sound's power in a cough's band
 DECAY_PER_RT60 = np.log(1e6)  # of energy: 60 dB
 
 Points = tuple[tuple[float, ...], ...]
@@ -37,7 +40,7 @@ class Room:
 
     @property
     def speed_m_s(self) -> float:
-        return float(pyroomacoustics.parameters.calculate_speed_of_sound(self.temperature_c, HUMIDITY_PERCENT, 100))
+        return speed_in_air(self.temperature_c)
 
     def response(self, source_m: ArrayLike, mics_m: ArrayLike) -> Audio:
         """(frames, microphones), with gain 1 at 1 m. The sound leaves at frame LATENCY. The same on every call."""
@@ -69,7 +72,7 @@ class Room:
         """Images fill space at one a room volume, so their energy arrives at 4 pi c / V a second, less the decay."""
         rng = np.random.default_rng(np.vstack([source, mics]).view(np.uint32).ravel())
         size = 1 << (frames - 1).bit_length()  # few sizes, so that the mixing is cached
-        noise = mixed_noise(_diffuse_mixing(tuple(map(tuple, mics)), size, self.speed_m_s), rng)[:frames]
+        noise = diffuse_noise(tuple(map(tuple, mics)), size, self.speed_m_s, rng)[:frames]
         times_s = np.maximum(np.arange(frames) - LATENCY, 0) / RATE
         travelled_m = times_s * self.speed_m_s
         reach_m = _traced_reach_m(self)
@@ -78,6 +81,18 @@ class Room:
         envelope = np.sqrt(energy * untraced * np.exp(-DECAY_PER_RT60 * times_s / self.rt60_s))
         tail: Audio = noise * envelope.astype(np.float32)[:, None] * (travelled_m[:, None] > direct_m)
         return tail
+
+
+def speed_in_air(temperature_c: float) -> float:
+    """In metres a second, by another formula than the localizer's."""
+    return float(pyroomacoustics.parameters.calculate_speed_of_sound(temperature_c, HUMIDITY_PERCENT, 100))
+
+
+def diffuse_noise(mics_m: Points, frames: int, speed_m_s: float, rng: np.random.Generator) -> Audio:
+    """One period, (frames, microphones), of white noise of unit power that comes from all sides alike."""
+    if min(itertools.starmap(math.dist, itertools.combinations(mics_m, 2)), default=math.inf) > INDEPENDENT_M:
+        return rng.standard_normal((frames, len(mics_m)), np.float32)
+    return mixed_noise(_diffuse_mixing(mics_m, frames, speed_m_s), rng)
 
 
 def convolve(sound: Audio, response: Audio) -> Audio:
