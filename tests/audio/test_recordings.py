@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from flockear.audio import RATE
+from flockear.audio import RATE, Pcm
 from flockear.audio.recordings import duration_s, find_recordings, read_audio, start_sample
 from flockear.errors import InputError
 
@@ -108,10 +108,17 @@ def test_samples_that_are_not_finite_become_silence(tmp_path, rate):
 
 
 def test_channels_are_picked_in_the_order_given(tmp_path):
-    wide = np.tile(CLEAN[:2000], 5) * np.float32(0.5) ** np.arange(20, dtype=np.float32)
+    wide = np.random.default_rng(0).uniform(-1, 1, (2000, 72)).astype(np.float32)
     path = write(tmp_path / "a.wav", wide, subtype="FLOAT")
-    np.testing.assert_array_equal(read_audio(path, [19, 1, 2, 7]), wide[:, [19, 1, 2, 7]])
-    np.testing.assert_array_equal(read_audio(path), wide[:, :16])
+    np.testing.assert_array_equal(read_audio(path, [71, 1, 2, 7]), wide[:, [71, 1, 2, 7]])
+    np.testing.assert_array_equal(read_audio(path), wide[:, :64])
+
+
+@pytest.mark.parametrize(("rate", "kind", "subtype"), [(RATE, "WAV", "PCM_16"), (48_000, "RF64", "PCM_24")])
+def test_sixty_four_channels_keep_their_order(tmp_path, rate, kind, subtype):
+    gains = np.linspace(0.1, 1, 64)
+    audio = read_audio(write(tmp_path / "a.wav", tones(rate, 1)[:, :1] * gains, rate, subtype, format=kind))
+    np.testing.assert_allclose(Pcm.from_audio(audio).audio()[200:-200], tones(RATE, 1)[200:-200, :1] * gains, atol=1e-3)
 
 
 @pytest.mark.parametrize("frames", [1, 3, 100])

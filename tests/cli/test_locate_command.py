@@ -73,7 +73,7 @@ def test_open_space(locate):
         ("--farm farm.yaml --windows bad.csv", "start_s,end_s\n2,1", "line 2: start_s is 2"),
         ("--farm farm.yaml --windows bad.csv", "start_s,end_s\n1,2\n900,901", "line 3: start_s is past"),
         ("--mics bad.csv --box=0,1,0,1,0,1", "channel,x_m,y_m,z_m\n0,0,0,0\n0,1,0,0", "line 3: channel is '0'"),
-        ("--mics bad.csv --box=0,1,0,1,0,1", "channel,x_m,y_m,z_m\n0,0,0,0", "list 4 to 16"),
+        ("--mics bad.csv --box=0,1,0,1,0,1", "channel,x_m,y_m,z_m\n0,0,0,0", "list 4 to 64"),
         ("--mics bad.csv --box=0,1,0,1,0,1", "channel,x_m,y_m,z_m\n0,0,0,0\n1,43,0,0\n2,0,74,0\n3,43,74,0", "metres"),
     ],
 )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 RATE = 16_000  # Hz; hens' respiratory sounds lie below 4 kHz, and the common boards deliver this rate
-MAX_CHANNELS = 16  # keeps a chunk inside the largest message that the topics accept
+MAX_CHANNELS = 64  # of one array; as many as a MADI link or a large network interface carries on one clock
 FULL_SCALE = 32_768  # of 16-bit PCM
 MIN_EXPONENT, MAX_EXPONENT = -24, 32  # below is the noise of any converter; above is more than 32-bit PCM holds
 

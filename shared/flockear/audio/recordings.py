@@ -57,7 +57,7 @@ def find_recordings(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_blocks(path: Path | Samples, channels: Sequence[int] | None = None) -> Iterator[Block]:
-    """Yield finite (frames, channels) blocks, of the given channels or of the first 16. Raises InputError."""
+    """Yield finite (frames, channels) blocks, of the given channels or of the first 64. Raises InputError."""
     if isinstance(path, Samples):
         yield from path.blocks(channels, BLOCK_S)
         return
