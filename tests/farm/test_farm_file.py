@@ -24,6 +24,7 @@ houses:
             mics_m: [[0, 0, 1], [1, 0, 2], [2, 0.5, 1], [3, -0.5, 2]]
       - {id: a2, width_m: 1.0, cages: {<<: *wall, tiers: 5}, arrays: []}
 """
+VACCINATED = "    vaccinations: [{{first_day: {}, last_day: {}}}]\n    aisles:"
 
 
 @pytest.fixture
@@ -72,6 +73,13 @@ def test_an_hour_needs_no_leading_zero(load):
         ),
         ("    lights_on", "\tlights_on", "line 4: not a valid farm file"),
         ("    lights_off", "\tlights_off", "use no tabs"),
+        ("[3, -0.5, 2]", "[300, -50, 200]", "write metres"),
+        ("[3, -0.5, 2]", "[120, 0, 2]", "far outside this aisle of 1.8 m; write metres"),
+        ("    aisles:", VACCINATED.format("2027-01-05", "9999-12-31"), "last_day is '9999-12-31'; write a year"),
+        ("    aisles:", VACCINATED.format("2027-01-05", "2072-01-12"), "last_day 2072-01-12 makes it 16,444 days"),
+        ("    aisles:", "    flock_placed: 0001-01-01\n    aisles:", "flock_placed is '0001-01-01'; write a year"),
+        (FARM, f"a: &a {'x' * 100_000}\nhouses: [{'{*a : 1}, ' * 9000}]", "more than 1,000,000 values"),
+        (FARM, "a: &a [x, x]\n*a : 1", "a key must be a word"),
         (FARM, "", "timezone is missing"),
         (FARM, "[" * 30, "nests more than 20 deep"),
         (FARM, "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "values"),

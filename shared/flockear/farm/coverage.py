@@ -13,11 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from flockear.farm.boards import aperture_m, is_board
 from flockear.farm.cages import cage_centres_m, cage_size_m
-from flockear.farm.parts import Aisle
+from flockear.farm.parts import MIN_MICS, Aisle
 from flockear.ndarrays import Doubles, Mask
 
 REACH_M = 3.0  # along the aisle, past the outermost microphone; farther out, most coughs get the wrong cage
-MIN_CHANCE = 0.1  # below it a cage is not covered
+THIN_GAP_M = 5.0  # microphones this far apart along the aisle seldom hear one cough well enough to tell its cage
+HEARD_M = 8.0  # along the aisle from a microphone; a cough from farther is lost under the fans and the flock
+NEAR_MICS = 8  # of a long array, those that have a say in a cage
+MIN_CHANCE = 0.1  # below it an array answers for a cage only as part of its stretch
 PATH_ERROR = 0.0017  # of a spread array's path lengths, for each metre of the hen's distance
 BEARING_ERROR = 0.0052  # of a board's, for each metre of that and of the board's width
 BOARD_HALF_M, SPREAD_HALF_M = 4.3, 24.0  # the distance at which echoes spoil half the coughs ...
@@ -29,6 +32,12 @@ BEHIND_LOSS, BEHIND_M = 0.54, 0.28  # the most that is taken for another aisle's
 MIRROR_SLACK = 1.4  # widens the test of whether a mirror image fits
 
 
+def is_thin(mics_m: ArrayLike) -> bool:
+    """It has too few microphones, or has them too far apart, to tell most coughs' cages."""
+    along_m = np.sort(np.asarray(mics_m)[:, 0])
+    return len(along_m) < MIN_MICS or bool(np.ptp(along_m) / (len(along_m) - 1) > THIN_GAP_M)
+
+
 def within_reach(mics_m: ArrayLike, centres_m: Doubles) -> Mask:
     along_m = np.asarray(mics_m)[:, 0]
     near: Mask = (centres_m[:, 0] > along_m.min() - REACH_M) & (centres_m[:, 0] < along_m.max() + REACH_M)
@@ -36,7 +45,11 @@ def within_reach(mics_m: ArrayLike, centres_m: Doubles) -> Mask:
 
 
 def assign_cages(aisle: Aisle) -> tuple[NDArray[np.int16], Doubles]:
-    """For each cage, the index of the array with the best chance, and that chance; -1 and 0 if none covers it."""
+    """For each cage, the index of the array that answers for it, and its chance of naming it; -1 and 0 for none.
+
+    That is the array with the best chance. A cage that no array can name goes, with a chance of 0, to the nearest one
+    whose stretch it lies in, so that the coughs that are heard there can be counted.
+    """
     centres_m = cage_centres_m(aisle)
     owners, best = np.full(len(centres_m), -1, np.int16), np.zeros(len(centres_m))
     for index, array in enumerate(aisle.arrays):
@@ -44,14 +57,39 @@ def assign_cages(aisle: Aisle) -> tuple[NDArray[np.int16], Doubles]:
         chance = chances(aisle, array.mics_m, centres_m[near])
         better = chance > np.maximum(best[near], MIN_CHANCE)
         owners[near[better]], best[near[better]] = index, chance[better]
+    nearest_m = np.where(owners < 0, HEARD_M, 0)
+    for index, array in enumerate(aisle.arrays):
+        away_m = _from_stretch_m(array.mics_m, centres_m)
+        owners[away_m < nearest_m], nearest_m = index, np.minimum(away_m, nearest_m)
     return owners, best
+
+
+def _from_stretch_m(mics_m: ArrayLike, centres_m: Doubles) -> Doubles:
+    """Along the aisle to the nearest microphone. Only a thin array's stretch reaches past its outermost ones."""
+    along_m, cages_m = np.asarray(mics_m)[:, 0], centres_m[:, 0]
+    away_m: Doubles = abs(cages_m[:, None] - along_m).min(axis=1)
+    return (
+        away_m if is_thin(mics_m) else np.where((cages_m > along_m.min()) & (cages_m < along_m.max()), away_m, np.inf)
+    )
 
 
 def chances(aisle: Aisle, mics_m: ArrayLike, centres_m: Doubles) -> Doubles:
     """The chance of naming each of the (cages, 3) at `centres_m`, when a hen in it coughs."""
-    mics, size_m, across_m = np.asarray(mics_m, float), cage_size_m(aisle), aperture_m(mics_m)
+    mics, chance = np.asarray(mics_m, float), np.zeros(len(centres_m))
+    if len(mics) < MIN_MICS or is_board(mics):
+        return chance if len(mics) < MIN_MICS else _chances(aisle, mics, centres_m)
+    mics, count = mics[mics[:, 0].argsort(kind="stable")], min(NEAR_MICS, len(mics))
+    # The nearest microphones are neighbours. Halfway between the first of them and the next beyond, they move on.
+    firsts = np.searchsorted((mics[:-count, 0] + mics[count:, 0]) / 2, centres_m[:, 0])
+    for first in np.unique(firsts):
+        chance[firsts == first] = _chances(aisle, mics[first : first + count], centres_m[firsts == first])
+    return chance
+
+
+def _chances(aisle: Aisle, mics: Doubles, centres_m: Doubles) -> Doubles:
+    size_m, across_m = cage_size_m(aisle), aperture_m(mics)
     ranges_m, slopes = paths(mics, centres_m)
-    board, range_m = is_board(mics), ranges_m.mean(axis=1)
+    board, range_m = is_board(mics), np.sort(ranges_m)[:, :MIN_MICS].mean(axis=1)
     error_m = BEARING_ERROR * across_m * range_m if board else PATH_ERROR * range_m
     information = slopes.mT @ slopes / error_m[:, None, None] ** 2
     in_wall = np.diag(np.array([FREE_M, DEPTH_DOUBT * size_m[1], FREE_M]) ** -2)

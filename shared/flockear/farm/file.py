@@ -17,6 +17,8 @@ from flockear.farm.parts import Farm, Part
 MAX_BYTES = 4_000_000  # about 20,000 arrays
 MAX_DEPTH = 20  # a valid file nests 9 deep
 MAX_VALUES = 1_000_000  # with aliases expanded
+VALUE_CHARACTERS = 32  # a longer text counts as several values, since an alias repeats all of it
+MAX_KEY_SHOWN = 60  # characters
 
 FIXES = {
     "string_pattern_mismatch": "use only letters, digits, - and _",
@@ -33,9 +35,14 @@ class _Loader(yaml.CBaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice; keep one", problem_mark=key.start_mark)
-            seen.add(str(key.value))
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(
+                    problem="a key must be a word, not a list or map", problem_mark=key.start_mark
+                )
+            if key.value in seen:
+                problem = f"{key.value[:MAX_KEY_SHOWN]} is given twice; keep one"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
         mapping = super().construct_mapping(node, deep)
         merged = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}
         return {key: value for key, value in (merged | mapping).items() if value not in ("", "null", "~")}
@@ -71,7 +78,9 @@ def _check_size(text: bytes) -> None:
     opened: list[tuple[str | None, int]] = []
     for event in yaml.parse(text, _Loader):
         values += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if isinstance(event, yaml.CollectionStartEvent):
+        if isinstance(event, yaml.ScalarEvent):
+            anchored[event.anchor] = 1 + len(event.value) // VALUE_CHARACTERS
+        elif isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, values))
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = opened.pop()
@@ -82,12 +91,13 @@ def _check_size(text: bytes) -> None:
 
 
 def _describe(problem: ErrorDetails) -> str:
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
+    steps = [f"[{part}]" if isinstance(part, int) else f".{part[:MAX_KEY_SHOWN]}" for part in problem["loc"]]
+    key = "".join(steps).lstrip(".")
     if problem["type"] == "missing":
         return f"{key} is missing; add it"
     if problem["type"] == "extra_forbidden":
         known = {name for part in Part.__subclasses__() for name in part.model_fields} - {problem["loc"][-1]}
-        close = difflib.get_close_matches(str(problem["loc"][-1]), sorted(known), n=1)
+        close = difflib.get_close_matches(steps[-1][1:], sorted(known), n=1)
         return f"{key} is not a known key here; " + (f"did you mean {close[0]}?" if close else "remove it")
     fix = FIXES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
     # A whole mapping is never echoed: its `source` may hold a password.

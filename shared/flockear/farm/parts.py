@@ -14,14 +14,26 @@ from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from flockear.audio import MAX_CHANNELS
 from flockear.errors import DeploymentError, InputError
 from flockear.farm.boards import PRESETS, is_board, place
 
 MIN_MICS = 4  # three delays fix a point in space
-MIN_APART_M, MAX_APART_M = 0.005, 40  # no capsule is smaller, and no cough carries farther
+MIN_APART_M = 0.005  # no capsule is smaller
+MAX_ALONG_M, MAX_ACROSS_M = 150, 40  # the longest house; no house is wider or higher, and no cough carries farther
+MAX_VACCINATION_DAYS = 60  # reactions last a week or two, and a longer entry would silence the alerts unnoticed
+FIRST_YEAR, LAST_YEAR = 1970, 2099  # the times that a message can carry
 
 # Ids become parts of cage names, Redis keys, metric labels and file names.
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=40)]
@@ -30,6 +42,15 @@ Coordinate = Annotated[float, Field(ge=-1000, le=1000)]
 Point = tuple[Coordinate, Coordinate, Coordinate]
 Angle = Annotated[float, Field(ge=-360, le=360)]
 Clock = Annotated[time, BeforeValidator(lambda text: re.sub(r"^(?=\d:)", "0", text) if isinstance(text, str) else text)]
+
+
+def _in_this_age(day: date) -> date:
+    if not FIRST_YEAR <= day.year <= LAST_YEAR:
+        raise ValueError(f"write a year from {FIRST_YEAR} to {LAST_YEAR}")
+    return day
+
+
+Day = Annotated[date, AfterValidator(_in_this_age)]
 
 
 def _require_unique(what: str, values: Iterable[object]) -> None:
@@ -42,10 +63,11 @@ def require_apart(mics_m: Sequence[Point]) -> None:
     """Raises ValueError for microphones that no array can have, which is most often a slip of units."""
     _require_unique("microphone position", mics_m)
     for one, other in itertools.combinations(mics_m, 2):
-        if not MIN_APART_M <= (apart_m := math.dist(one, other)) <= MAX_APART_M:
+        apart_m, along_m, across_m = math.dist(one, other), abs(one[0] - other[0]), math.dist(one[1:], other[1:])
+        if apart_m < MIN_APART_M or along_m > MAX_ALONG_M or across_m > MAX_ACROSS_M:
             raise ValueError(
-                f"the microphones at {one} and {other} are {apart_m:.3g} m apart; "
-                f"write metres, and keep them {MIN_APART_M} to {MAX_APART_M} m apart"
+                f"the microphones at {one} and {other} are {apart_m:.3g} m apart; write metres, and keep them at "
+                f"least {MIN_APART_M} m apart and within {MAX_ALONG_M} m along x and {MAX_ACROSS_M} m across it"
             )
 
 
@@ -82,7 +104,7 @@ class Board(Part):
 
 
 class Array(Part):
-    """Microphones on one sound card: `channels[i]` of the source is the microphone at `mics_m[i]`.
+    """Microphones on one clock: `channels[i]` of the source is the microphone at `mics_m[i]`.
 
     A `board` fills in `mics_m`, and `channels` unless they are given.
     """
@@ -92,7 +114,7 @@ class Array(Part):
     node: str | None = None  # in Kubernetes, the machine with the sound card
     board: Board | None = Field(default=None, exclude=True)  # a dump holds its microphones instead
     channels: list[Annotated[int, Field(ge=0, le=255)]]
-    mics_m: list[Point] = Field(min_length=MIN_MICS, max_length=MAX_CHANNELS)
+    mics_m: list[Point] = Field(min_length=1, max_length=MAX_CHANNELS)
 
     @model_validator(mode="before")
     @classmethod
@@ -128,17 +150,37 @@ class Aisle(Part):
     cages: Cages
     arrays: list[Array]
 
+    @property
+    def length_m(self) -> float:
+        return self.cages.columns * self.cages.width_m
+
+    @model_validator(mode="after")
+    def _microphones_are_in_the_house(self) -> Self:
+        for array in self.arrays:
+            for x, y, z in array.mics_m:
+                if max(-x, x - self.length_m, abs(y), abs(z)) > MAX_ACROSS_M:
+                    raise ValueError(
+                        f"array {array.id} has a microphone at {(x, y, z)}, far outside this aisle of "
+                        f"{self.length_m:.4g} m; write metres, from the start of the aisle's first cage"
+                    )
+        return self
+
 
 class Vaccination(Part):
     """Days, both included and in the farm's time zone, on which respiratory sounds are expected."""
 
-    first_day: date
-    last_day: date
+    first_day: Day
+    last_day: Day
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.last_day < self.first_day:
             raise ValueError(f"last_day {self.last_day} is before first_day {self.first_day}; swap them")
+        if (days := (self.last_day - self.first_day).days + 1) > MAX_VACCINATION_DAYS:
+            raise ValueError(
+                f"last_day {self.last_day} makes it {days:,} days long, and none of them would alert; "
+                f"correct it to at most {MAX_VACCINATION_DAYS} days"
+            )
         return self
 
 
@@ -147,7 +189,7 @@ class House(Part):
     lights_on: Clock
     lights_off: Clock
     temperature_c: float = Field(ge=-10, le=50)
-    flock_placed: date | None = None  # history before this day belongs to other birds
+    flock_placed: Day | None = None  # history before this day belongs to other birds
     vaccinations: list[Vaccination] = []
     aisles: list[Aisle] = Field(min_length=1)
 
