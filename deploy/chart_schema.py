@@ -61,6 +61,9 @@ def _farm() -> dict[str, Any]:
     array, house = farm["$defs"]["Array"], farm["$defs"]["House"]
     array["required"] = ["id", "source"]
     array["if"], array["else"] = {"required": ["board"]}, {"required": ["channels", "mics_m"]}
+    aisle = farm["$defs"]["Aisle"]
+    aisle["required"] = ["id", "arrays"]
+    aisle["if"], aisle["else"] = {"required": ["floor"]}, {"required": ["width_m", "cages"]}
     for key in ("lights_on", "lights_off"):  # JSON Schema's own `time` needs seconds and a zone
         house["properties"][key] = {"type": "string", "pattern": r"^([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?$"}
     return farm

@@ -80,6 +80,11 @@ def test_an_hour_needs_no_leading_zero(load):
         ("    aisles:", "    flock_placed: 0001-01-01\n    aisles:", "flock_placed is '0001-01-01'; write a year"),
         (FARM, f"a: &a {'x' * 100_000}\nhouses: [{'{*a : 1}, ' * 9000}]", "more than 1,000,000 values"),
         (FARM, "a: &a [x, x]\n*a : 1", "a key must be a word"),
+        ("tiers: 5", "left: {last_column: 4}", "the left side has columns 1 to 4 and 2 tiers; keep them within"),
+        ("tiers: 5", "sides: left, right: {tiers: 1}", "it describes the right side, but sides is left"),
+        ("tiers: 5", "sides: L", "sides is 'L'; it must be 'both', 'left' or 'right'"),
+        ("id: a2,", "id: a2, floor: {length_m: 60, width_m: 8},", "a floor takes the place of"),
+        ("width_m: 1.0, cages: {<<: *wall, tiers: 5}", "floor: {length_m: 60, width_m: 80}", "floor.width_m is '80'"),
         (FARM, "", "timezone is missing"),
         (FARM, "[" * 30, "nests more than 20 deep"),
         (FARM, "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "values"),
@@ -106,5 +111,5 @@ def test_names_indices_and_places_of_cages_agree(load):
     cages = aisle_cages(house, aisle)
     assert [Cage.parse(str(cage)).index_in(aisle) for cage in cages] == list(range(12))
     assert cage_centres_m(aisle)[Cage.parse("1/no/R003-2").index_in(aisle)] == pytest.approx([1.5, -0.7, 1.05])
-    with pytest.raises(InputError, match="has 3 columns and 2 tiers"):
+    with pytest.raises(InputError, match="has columns 1 to 3 and 2 tiers"):
         Cage.parse("1/no/L004-1").index_in(aisle)

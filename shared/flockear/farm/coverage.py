@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from flockear.farm.boards import aperture_m, is_board
-from flockear.farm.cages import cage_centres_m, cage_size_m
+from flockear.farm.cages import cage_centres_m, cage_holding, cage_size_m, has_cage
 from flockear.farm.parts import MIN_MICS, Aisle
 from flockear.ndarrays import Doubles, Mask
 
@@ -50,14 +50,14 @@ def assign_cages(aisle: Aisle) -> tuple[NDArray[np.int16], Doubles]:
     That is the array with the best chance. A cage that no array can name goes, with a chance of 0, to the nearest one
     whose stretch it lies in, so that the coughs that are heard there can be counted.
     """
-    centres_m = cage_centres_m(aisle)
+    centres_m, there = cage_centres_m(aisle), has_cage(aisle)
     owners, best = np.full(len(centres_m), -1, np.int16), np.zeros(len(centres_m))
     for index, array in enumerate(aisle.arrays):
-        near = np.flatnonzero(within_reach(array.mics_m, centres_m))
+        near = np.flatnonzero(within_reach(array.mics_m, centres_m) & there)
         chance = chances(aisle, array.mics_m, centres_m[near])
         better = chance > np.maximum(best[near], MIN_CHANCE)
         owners[near[better]], best[near[better]] = index, chance[better]
-    nearest_m = np.where(owners < 0, HEARD_M, 0)
+    nearest_m = np.where((owners < 0) & there, HEARD_M, 0)
     for index, array in enumerate(aisle.arrays):
         away_m = _from_stretch_m(array.mics_m, centres_m)
         owners[away_m < nearest_m], nearest_m = index, np.minimum(away_m, nearest_m)
@@ -92,7 +92,7 @@ def _chances(aisle: Aisle, mics: Doubles, centres_m: Doubles) -> Doubles:
     board, range_m = is_board(mics), np.sort(ranges_m)[:, :MIN_MICS].mean(axis=1)
     error_m = BEARING_ERROR * across_m * range_m if board else PATH_ERROR * range_m
     information = slopes.mT @ slopes / error_m[:, None, None] ** 2
-    in_wall = np.diag(np.array([FREE_M, DEPTH_DOUBT * size_m[1], FREE_M]) ** -2)
+    in_wall = np.diag(np.array([FREE_M * max(size_m[0], 1), DEPTH_DOUBT * size_m[1], FREE_M]) ** -2)
     doubt_m = np.sqrt(np.linalg.inv(information + in_wall).diagonal(axis1=1, axis2=2))
     chance: Doubles = _stays_inside(doubt_m[:, ::2] / size_m[::2]).prod(axis=1)
     chance /= 1 + (np.sort(ranges_m)[:, 3] / (BOARD_HALF_M if board else SPREAD_HALF_M)) ** FADE
@@ -138,9 +138,8 @@ def _rivalry(
     pull = slopes.mT @ misfit[:, :, None]
     moves_m = np.linalg.solve(slopes.mT @ slopes + in_wall, pull)
     squares = (misfit**2).sum(axis=1) - (pull * moves_m).sum(axis=(1, 2))
-    rivals_m, cages, size_m = images_m + moves_m[:, :, 0], aisle.cages, cage_size_m(aisle)
-    column, tier = rivals_m[:, 0] / cages.width_m, (rivals_m[:, 2] - cages.floor_gap_m) / cages.height_m
-    exists = (column > 0) & (column < cages.columns) & (tier > 0) & (tier < cages.tiers)
+    rivals_m, size_m = images_m + moves_m[:, :, 0], cage_size_m(aisle)
+    exists = cage_holding(aisle, rivals_m) >= 0
     differs = (abs(rivals_m - centres_m) > 0.75 * size_m).any(axis=1)
     rivalry: Doubles = np.exp(-squares / 2 / MIRROR_SLACK**2) * exists * differs
     return rivalry

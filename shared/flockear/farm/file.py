@@ -12,7 +12,8 @@ from pydantic_core import ErrorDetails
 from yaml.scanner import ScannerError
 
 from flockear.errors import InputError
-from flockear.farm.parts import Farm, Part
+from flockear.farm.parts import Farm
+from flockear.farm.values import Part
 
 MAX_BYTES = 4_000_000  # about 20,000 arrays
 MAX_DEPTH = 20  # a valid file nests 9 deep

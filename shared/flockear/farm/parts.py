@@ -6,19 +6,13 @@ the floor, in metres.
 
 import itertools
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import date, time
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
     field_validator,
@@ -28,29 +22,13 @@ from pydantic import (
 from flockear.audio import MAX_CHANNELS
 from flockear.errors import DeploymentError, InputError
 from flockear.farm.boards import PRESETS, is_board, place
+from flockear.farm.values import Angle, Clock, Day, Id, Part, Point, Size
+from flockear.farm.walls import Cages, Floor
 
 MIN_MICS = 4  # three delays fix a point in space
 MIN_APART_M = 0.005  # no capsule is smaller
 MAX_ALONG_M, MAX_ACROSS_M = 150, 40  # the longest house; no house is wider or higher, and no cough carries farther
 MAX_VACCINATION_DAYS = 60  # reactions last a week or two, and a longer entry would silence the alerts unnoticed
-FIRST_YEAR, LAST_YEAR = 1970, 2099  # the times that a message can carry
-
-# Ids become parts of cage names, Redis keys, metric labels and file names.
-Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=40)]
-Size = Annotated[float, Field(ge=0.1, le=10)]  # no hen fits in less
-Coordinate = Annotated[float, Field(ge=-1000, le=1000)]
-Point = tuple[Coordinate, Coordinate, Coordinate]
-Angle = Annotated[float, Field(ge=-360, le=360)]
-Clock = Annotated[time, BeforeValidator(lambda text: re.sub(r"^(?=\d:)", "0", text) if isinstance(text, str) else text)]
-
-
-def _in_this_age(day: date) -> date:
-    if not FIRST_YEAR <= day.year <= LAST_YEAR:
-        raise ValueError(f"write a year from {FIRST_YEAR} to {LAST_YEAR}")
-    return day
-
-
-Day = Annotated[date, AfterValidator(_in_this_age)]
 
 
 def _require_unique(what: str, values: Iterable[object]) -> None:
@@ -69,21 +47,6 @@ def require_apart(mics_m: Sequence[Point]) -> None:
                 f"the microphones at {one} and {other} are {apart_m:.3g} m apart; write metres, and keep them at "
                 f"least {MIN_APART_M} m apart and within {MAX_ALONG_M} m along x and {MAX_ACROSS_M} m across it"
             )
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Cages(Part):
-    """The wall of cages on each side of an aisle."""
-
-    columns: int = Field(ge=1, le=999)
-    tiers: int = Field(ge=1, le=20)
-    width_m: Size
-    height_m: Size
-    depth_m: Size
-    floor_gap_m: float = Field(ge=0, le=10)
 
 
 class Board(Part):
@@ -145,10 +108,25 @@ class Array(Part):
 
 
 class Aisle(Part):
+    """A `floor` fills in `width_m` and `cages`."""
+
     id: Id
+    floor: Floor | None = Field(default=None, exclude=True)  # a dump holds its zones instead
     width_m: Size
     cages: Cages
     arrays: list[Array]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _divide_the_floor(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict) or keys.get("floor") is None:
+            return keys
+        if "cages" in keys or "width_m" in keys:
+            raise ValueError("a floor takes the place of the aisle's width_m and cages; remove them")
+        try:
+            return Floor.model_validate(keys["floor"]).as_aisle() | keys
+        except ValidationError:
+            return keys  # the field reports it, under its own key
 
     @property
     def length_m(self) -> float:
@@ -190,7 +168,7 @@ class House(Part):
     lights_off: Clock
     temperature_c: float = Field(ge=-10, le=50)
     flock_placed: Day | None = None  # history before this day belongs to other birds
-    vaccinations: list[Vaccination] = []
+    vaccinations: list[Vaccination] = Field(default=[])
     aisles: list[Aisle] = Field(min_length=1)
 
     @model_validator(mode="after")

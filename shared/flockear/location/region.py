@@ -18,6 +18,7 @@ FADE_M = 1.2  # a cough from this much farther behind a wall is e times less oft
 WALKWAY_ODDS = 0.05  # of a cough from a cubic metre of walkway, against one of cage: heads at the trough, and people
 
 Box = NDArray[np.float64]  # x0, x1, y0, y1, z0, z1, in metres
+Extents = tuple[tuple[range, int], ...]  # of each side: its columns, and its tiers
 
 
 class Stretch(NamedTuple):
@@ -39,27 +40,31 @@ def box_cells(box: Box) -> Cells:
 
 
 @lru_cache(maxsize=32)
-def aisle_stretch(cages: Cages, width_m: float, columns: int, real: range, elsewhere_odds: float) -> Stretch:
-    """`columns` columns from x = 0, of which those in `real` hold cages: the rest lie past the aisle's ends.
+def aisle_stretch(cages: Cages, width_m: float, columns: int, real: Extents, elsewhere_odds: float) -> Stretch:
+    """`columns` columns from x = 0, of which those in `real` hold cages: the rest lie past the ends of that side.
 
     A hen is equally likely anywhere in any cage, and `elsewhere_odds` times as likely behind the walls or past the
-    ends. The half of the walkway nearest a cage counts as that cage.
+    ends. The half of the walkway nearest a cage counts as that cage. Where there are no cages, hens use the walkway's
+    litter too, and each half of it belongs to the lowest zone beside it.
     """
     front_m, back_m = width_m / 2, width_m / 2 + cages.depth_m
     across_m = np.r_[front_m / 2, front_m + _divide(cages.depth_m, 1), back_m + np.array(BEHIND_M)]
+    middle_m = [] if cages.kind == "cages" else [0.0]
     centres_m, sizes_m = _tile(
         [
             _divide(cages.width_m, columns),
-            np.r_[-across_m[::-1], across_m],
+            np.r_[-across_m[::-1], middle_m, across_m],
             cages.floor_gap_m + _divide(cages.height_m, cages.tiers),
         ]
     )
     x_m, y_m, z_m = centres_m
     column, tier = x_m // cages.width_m, (z_m - cages.floor_gap_m) // cages.height_m
-    inside = (abs(y_m) < back_m) & (column >= real.start) & (column < real.stop)
+    start, stop, tiers = np.array([(wall.start, wall.stop, tiers) for wall, tiers in real])[(y_m < 0).astype(int)].T
+    inside = (abs(y_m) < back_m) & (column >= start) & (column < stop) & (tier < tiers)
+    litter = (tier == 0) & (cages.kind != "cages")
     odds = np.where(inside, 1, elsewhere_odds * np.exp(-np.maximum(abs(y_m) - back_m, 0) / FADE_M))
-    odds *= np.where(abs(y_m) < front_m, WALKWAY_ODDS, 1)
-    sides = np.where(inside & (abs(y_m) > front_m / 2), y_m < 0, -1)
+    odds *= np.where((abs(y_m) < front_m) & ~litter, WALKWAY_ODDS, 1)
+    sides = np.where(inside & ((abs(y_m) > front_m / 2) | litter), y_m < 0, -1)
     usual_m = float(sizes_m[:, abs(abs(y_m) - (front_m + back_m) / 2) < cages.depth_m / 2].max())
     log_prior = np.log(odds * sizes_m.prod(axis=0)).astype(np.float32)
     return Stretch(Cells(centres_m, sizes_m, log_prior, usual_m), sides, (column * cages.tiers + tier).astype(np.intp))

@@ -8,7 +8,7 @@ import numpy as np
 
 from flockear.farm import Cages, Point, Site
 from flockear.farm.boards import is_board
-from flockear.location.region import Stretch, aisle_stretch
+from flockear.location.region import Extents, Stretch, aisle_stretch
 from flockear.location.steered_response import SteeredResponse
 from flockear.ndarrays import Indices
 
@@ -31,7 +31,10 @@ class SearchArea(NamedTuple):
         wall, along_m = aisle.cages, [x for x, _, _ in array.mics_m]
         first = math.floor((min(along_m) - EARSHOT_M) / wall.width_m)
         columns = math.ceil((max(along_m) + EARSHOT_M) / wall.width_m) - first
-        real = range(max(-first, 0), min(wall.columns - first, columns))
+        real = tuple(
+            (range(max(side.start - first, 0), min(side.stop - first, columns)), tiers)
+            for side, tiers in wall.extents()
+        )
         mics_m = tuple((round(x - first * wall.width_m, 5), y, z) for x, y, z in array.mics_m)
         return cls(*_layout(wall, aisle.width_m, columns, real, mics_m, house.temperature_c), wall, first)
 
@@ -47,7 +50,7 @@ class SearchArea(NamedTuple):
 
 @lru_cache(maxsize=CACHED_LAYOUTS)
 def _layout(
-    wall: Cages, width_m: float, columns: int, real: range, mics_m: tuple[Point, ...], temperature_c: float
+    wall: Cages, width_m: float, columns: int, real: Extents, mics_m: tuple[Point, ...], temperature_c: float
 ) -> tuple[SteeredResponse, Stretch]:
     odds = BOARD_ELSEWHERE_ODDS if is_board(mics_m) else SPREAD_ELSEWHERE_ODDS
     stretch = aisle_stretch(wall, width_m, columns, real, odds)

@@ -11,7 +11,7 @@ from flockear.audio import Audio, Pcm
 from flockear.chunking.excerpts import AFTER, BEFORE
 from flockear.farm import Farm
 from flockear.farm.boards import PRESETS, place
-from flockear.farm.cages import aisle_cages, cage_centres_m, cage_size_m
+from flockear.farm.cages import aisle_cages, cage_centres_m, cage_size_m, has_cage
 from flockear.messages import Cough
 from flockear.simulation.fans import fan_noise
 from flockear.simulation.rooms import Room
@@ -43,7 +43,8 @@ def hens(farm: Farm, count: int, rng: np.random.Generator) -> Iterator[tuple[str
     house = farm.houses[0]
     aisle = house.aisles[0]
     cages, centres_m = aisle_cages(house, aisle), cage_centres_m(aisle)
-    for index in rng.integers(len(cages), size=count):
+    there = np.flatnonzero(has_cage(aisle))
+    for index in there[rng.integers(len(there), size=count)]:
         yield str(cages[index]), centres_m[index] + rng.uniform(-0.4, 0.4, 3) * cage_size_m(aisle)
 
 
