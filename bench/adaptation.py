@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from flockear.recognition.model import load_model
 from flockear.simulation.sounds import synthesise
-from flockear.training.adaptation.adapt import MAX_LOST
+from flockear.training.adaptation.recall import MAX_LOST
 from flockear.training.adaptation.references import simulated_references
 from flockear.training.recorded_sounds import RecordedSounds
 from flockear_services.runtime.options import PATH, model_option

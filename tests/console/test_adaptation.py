@@ -1,5 +1,6 @@
 import json
 from datetime import UTC
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -7,16 +8,18 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
+from flockear.messages import encode
 from flockear.recognition.clips import embedding_of
 from flockear.recognition.model import load_model
 from flockear.training.adaptation.adapt import adapt
 from flockear.training.adaptation.likeness import support
-from flockear.training.adaptation.outcome import Outcome
+from flockear.training.adaptation.outcome import Incumbent, Outcome
 from flockear.training.adaptation.references import simulated_references
 from flockear.training.corpus import read_corpus
 from flockear_services.cli.main import main
 from flockear_services.console import history
 from flockear_services.console.reviews import set_verdict
+from flockear_services.console.service import _refit_after_upgrade
 from flockear_services.console.sounds import add_clip
 from tests.support.nights import hear_farm
 from tests.support.reviewers import REVIEWERS, effect, true_reviews
@@ -60,7 +63,7 @@ def test_reviews_that_cannot_show_a_loss_are_not_enough(model, farm):
         ([one._replace(label="noise") for one in reviews], "So far there are 0 and 100"),
         ([one._replace(night="2026-03-01") for one in reviews], "another night"),
     ):
-        outcome = adapt(model, model.head, some, references)
+        outcome = adapt(model, some, references)
         assert outcome.head is None
         assert reason in outcome.reason
 
@@ -71,6 +74,38 @@ def test_reviews_still_teach_after_the_network_has_changed(model, farm):
     accepted, removed, _ = effect(model, references, stale, later, REVIEWERS["all right"], seed=0)
     assert accepted
     assert removed >= 0.7
+
+
+def test_no_confirmed_cough_that_was_found_is_lost_on_a_night_left_out(model, farm):
+    references, reviews, _ = farm
+    both = adapt(model, reviews, references).comparison
+    assert both.new.coughs_found >= both.old.coughs_found
+    assert 0.02 < both.most_lost < 0.1
+
+
+def test_the_model_in_service_is_scored_on_the_same_terms_as_the_new_one(model, farm):
+    references, reviews, _ = farm
+    first = adapt(model, reviews, references)
+    second = adapt(model, reviews, references, Incumbent(first.head, first.learned))
+    assert second.comparison.old == second.comparison.new == first.comparison.new
+    assert second.head is None
+
+
+def test_an_adaptation_is_refitted_once_for_a_new_network(model, farm, reviewed, console, monkeypatch):
+    monkeypatch.setattr("flockear_services.console.adapting.simulated_references", lambda _: farm[0])
+    _refit_after_upgrade(console)
+    assert history.recent(reviewed) == []  # a farm that never adapted is left alone
+    history.record(reviewed, SimpleNamespace(network_id="earlier"), Outcome("Better.", head=model.head))
+    for number, review in enumerate(farm[1], 1):
+        stale = msgspec.structs.replace(review.clip, network="earlier", embedding=b"\0\0")
+        reviewed.clip_path(number).write_bytes(encode(stale))
+    _refit_after_upgrade(console)
+    attempt = history.standing(reviewed, model)
+    assert "The network has changed" in attempt.outcome.reason
+    assert farm[2].score(attempt.outcome.head)[0] < 0.5 * farm[2].score(model.head)[0]
+    history.roll_back(reviewed, attempt.id)
+    _refit_after_upgrade(console)
+    assert history.standing(reviewed, model) is None
 
 
 def test_the_command_adapts_once_writes_a_bundle_for_analyze_and_rolls_back(

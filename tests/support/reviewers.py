@@ -58,6 +58,6 @@ def effect(
         one._replace(label="noise" if one.label == "cough" else "cough") if slip else one
         for one, slip in zip(reviews, wrong, strict=True)
     ]
-    head = adapt(model, model.head, said, references).head
+    head = adapt(model, said, references).head
     (false, recall), (new_false, new_recall) = later.score(model.head), later.score(head or model.head)
     return head is not None, 1 - new_false / false, new_recall - recall

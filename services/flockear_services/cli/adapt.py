@@ -61,6 +61,7 @@ def _show(outcome: Outcome, dry_run: bool) -> None:
             ("Simulated coughs found", f"{old.simulated_found:.0%}", f"{new.simulated_found:.0%}"),
         ):
             click.echo(f"{name:<36}{before:>6}{after:>6}")
+        click.echo(f"Of the coughs that the unadapted model finds, it very likely loses under {both.most_lost:.1%}.")
     verdict = "Not put in service" if not outcome.head else "It would be accepted" if dry_run else "Accepted"
     click.echo(f"{verdict}. {outcome.reason}")
 

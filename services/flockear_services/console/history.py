@@ -45,6 +45,13 @@ def head_in_service(folder: Folder, base: Model) -> Head | None:
     return attempt.outcome.head if attempt else None
 
 
+def needs_refit(folder: Folder, base: Model) -> bool:
+    """Whether the farm last ran an adapted model of another network, and nothing has been tried on this one since."""
+    query = """SELECT max(id) FILTER (WHERE standing AND network != ?1)
+    > coalesce(max(id) FILTER (WHERE network = ?1), 0) FROM adaptations"""
+    return not standing(folder, base) and bool(folder.db.execute(query, (base.network_id,)).fetchone()[0])
+
+
 def recent(folder: Folder) -> list[Attempt]:
     """The latest first."""
     return _attempts(folder, "", SHOWN)

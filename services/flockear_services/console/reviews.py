@@ -89,6 +89,12 @@ def count_reviews(folder: Folder) -> tuple[Counter[str], Counter[str]]:
     return verdicts, nights
 
 
+def labels_before(folder: Folder, at_s: float) -> dict[int, Label]:
+    """By sound, those that were given by then and have not been changed since."""
+    query = "SELECT id, verdict FROM sounds WHERE verdict != 'dismissed' AND reviewed_s <= ?"
+    return {sound_id: verdict for sound_id, verdict in folder.db.execute(query, (at_s,)) if verdict in LABELS}
+
+
 def labelled_clips(folder: Folder) -> Iterator[Review]:
     """All that a model can learn from, in order of review."""
     query = "SELECT id, night, verdict, cage FROM sounds WHERE verdict != 'dismissed' ORDER BY reviewed_s"

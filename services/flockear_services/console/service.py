@@ -23,7 +23,7 @@ from flockear_services.console import reviews
 from flockear_services.console.app import MAX_REQUEST_BYTES, create_app
 from flockear_services.console.context import Console
 from flockear_services.console.folder import Folder, data_option
-from flockear_services.console.history import head_in_service
+from flockear_services.console.history import head_in_service, needs_refit
 from flockear_services.console.intake import Intake
 from flockear_services.counts.store import Store
 from flockear_services.runtime.options import farm_option, model_option, redis_option, setting
@@ -88,6 +88,7 @@ def command(
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_repeat(intake.sweep, SWEEP_S))
             tasks.create_task(_repeat(_verdict_sync(console), LOOK_S))
+            tasks.create_task(asyncio.to_thread(_refit_after_upgrade, console))
             routes: list[Route[Any]] = [Route(CLIPS, Clip, add_clip), Route(LOCATED, Located, add_located)]
             await consume(service, kafka, routes, _publish_heads(console, kafka, service), gather_s=GATHER_S)
 
@@ -116,6 +117,19 @@ def _serve_pages(console: Console, password: str, url: str, host: str, port: int
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a page's pictures wait their turn
     threading.Thread(target=server.run, daemon=True).start()
     log.info("serving pages", host=host, port=getattr(server, "effective_port", port))
+
+
+def _refit_after_upgrade(console: Console) -> None:
+    """A head fits one network only. Whatever goes wrong here, the pages stay up and the next start tries again."""
+    if needs_refit(console.folder, console.model):
+        from flockear_services.console.adapting import adapt_to_reviews  # it loads the simulator and the solver
+
+        try:
+            outcome = adapt_to_reviews(console.folder, console.model)
+        except Exception:
+            log.exception("the adaptation could not be fitted to the new network")
+        else:
+            log.info("adapted to a new network", in_service=bool(outcome.head), reason=outcome.reason)
 
 
 def _verdict_sync(console: Console) -> Callable[[], None]:

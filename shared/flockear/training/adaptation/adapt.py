@@ -14,7 +14,8 @@ from flockear.recognition.bundle import CLASSES, COUGH, Head
 from flockear.recognition.clips import embedding_of
 from flockear.recognition.model import Model
 from flockear.training.adaptation.likeness import support
-from flockear.training.adaptation.outcome import Comparison, Outcome, Review, Score
+from flockear.training.adaptation.outcome import Comparison, Incumbent, Outcome, Review, Score
+from flockear.training.adaptation.recall import LEANING, MAX_LOST, fit_keeping_recall, lean
 from flockear.training.adaptation.references import Labelled
 from flockear.training.adaptation.refit import refit
 
@@ -26,8 +27,6 @@ MIN_TO_FIT = 3  # coughs on the nights that are not left out
 TO_CONFIRM, TO_REJECT = 0.25, 0.4
 MAX_OUTVOTED = 0.22  # of the reviews; careful ones give up to about 17%, and one in five wrong gives more
 PLAINLY_WRONG, MAX_WRONG_REJECTIONS = 0.35, 0.04  # a support, and the share of reviews that may reject with less
-MAX_LOST = 0.02  # of the coughs that were found before, reviewed or simulated
-SCATTER = 0.4  # times the root of the confirmed coughs, on top: a head fitted to fewer nights misses a few more
 MAX_GAINED = 0.03  # of the other sounds, reviewed or simulated, as new false coughs
 MIN_UNAIDED = 0.85  # of the simulated coughs, that a head fitted to the reviews alone must still find
 LUCK = 0.05  # the chance of seeing so large a gain from a head that is no better
@@ -49,8 +48,11 @@ def lacking(reviews: Sequence[Review]) -> str | None:
     return None
 
 
-def adapt(base: Model, in_service: Head, reviews: Sequence[Review], references: Labelled) -> Outcome:
-    """The candidate always starts from `base`, so a review that is corrected leaves no trace."""
+def adapt(base: Model, reviews: Sequence[Review], references: Labelled, incumbent: Incumbent | None = None) -> Outcome:
+    """The candidate always starts from `base`, so a review that is corrected leaves no trace.
+
+    It has to beat `incumbent` or, if there is none, `base` itself.
+    """
     if reason := lacking(reviews):
         return Outcome(reason)
     said = Labelled(
@@ -73,21 +75,28 @@ def adapt(base: Model, in_service: Head, reviews: Sequence[Review], references: 
         )
 
     anchors, checks = references.where(slice(0, None, 2)), references.where(slice(1, None, 2))
-    head = refit(base.head, said.where(believed), anchors)
-    old, new = _calls(in_service, said), np.zeros(len(reviews), bool)
-    for fold in folds:
-        new[fold] = _calls(refit(base.head, said.where(believed & ~fold), anchors), said.where(fold))
+    fit = fit_keeping_recall(base.head, said, believed, folds, anchors)
+    in_service = incumbent.head if incumbent else base.head
+    old, new = _calls(in_service, said), fit.calls
+    if incumbent:
+        # On the reviews that it learned from it would look better than it is, so it too is fitted without each night.
+        known = np.array([review.id in incumbent.learned for review in reviews])
+        then = np.array([CLASSES.index(incumbent.learned.get(review.id, review.label)) for review in reviews])
+        again = fit_keeping_recall(base.head, said._replace(classes=then), known, folds, anchors)
+        old = np.where(np.any([fold for fold in folds if (fold & known).any()] or [known], axis=0), again.calls, old)
 
     def score(calls: Mask, of: Head) -> Score:
         return Score(int((calls & ~cough).sum()), int((calls & cough).sum()), _rates(of, checks)[0])
 
     nights = len({review.night for review in reviews})
-    both = Comparison(int((~cough).sum()), int(cough.sum()), nights, score(old, in_service), score(new, head))
-    unaided = refit(base.head, said.where(believed), references.where(slice(0)))
-    if objection := _by_simulation(base.head, head, unaided, checks) or _by_reviews(old, new, cough, ~outvoted):
+    scores = score(old, in_service), score(new, fit.head)
+    both = Comparison(int((~cough).sum()), int(cough.sum()), nights, *scores, fit.most_lost)
+    unaided = lean(refit(base.head, said.where(believed), references.where(slice(0))), LEANING)
+    if objection := _by_simulation(base.head, fit.head, unaided, checks) or _by_reviews(old, new, cough):
         return Outcome(objection, both, doubted=doubted)
-    learned = f"It learned from {believed.sum()} of {len(reviews)} reviews, of {nights} nights, and does better."
-    return Outcome(learned, both, head, doubted)
+    reason = f"It learned from {believed.sum()} of {len(reviews)} reviews, of {nights} nights, and does better."
+    learned = {reviews[row].id: reviews[row].label for row in np.flatnonzero(believed)}
+    return Outcome(reason, both, fit.head, doubted, learned)
 
 
 def _by_simulation(base: Head, head: Head, unaided: Head, checks: Labelled) -> str | None:
@@ -102,10 +111,7 @@ def _by_simulation(base: Head, head: Head, unaided: Head, checks: Labelled) -> s
     return None
 
 
-def _by_reviews(old: Mask, new: Mask, cough: Mask, backed: Mask) -> str | None:
-    sure = cough & backed
-    if (lost := int(old[sure].sum() - new[sure].sum())) > MAX_LOST * sure.sum() + SCATTER * np.sqrt(sure.sum()):
-        return f"The new model misses {lost} more of the confirmed coughs. Review more sounds, and try again."
+def _by_reviews(old: Mask, new: Mask, cough: Mask) -> str | None:
     if (gained := int(new[~cough].sum() - old[~cough].sum())) > MAX_GAINED * (~cough).sum():
         return f"The new model takes {gained} more of the other sounds for coughs."
     mended, broken = (int(((one == cough) & (other != cough)).sum()) for one, other in ((new, old), (old, new)))

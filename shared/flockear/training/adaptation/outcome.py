@@ -1,5 +1,6 @@
 """What adapting takes and gives: reviews in, and a head or the reason for refusing one out."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -30,6 +31,8 @@ class Comparison(msgspec.Struct, frozen=True):
     nights: int
     old: Score
     new: Score
+    # The share of the unadapted model's coughs that the new one may lose, with 90% confidence. Version 1 had none.
+    most_lost: float | None = None
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -37,3 +40,11 @@ class Outcome(msgspec.Struct, frozen=True):
     comparison: Comparison | None = None  # None where there were too few reviews to make one
     head: Head | None = None  # None where the candidate was refused
     doubted: list[int] = []  # the sounds whose reviews others contradict, the most plainly first
+    learned: dict[int, Label] = {}  # the reviews that `head` was fitted to, by sound
+
+
+class Incumbent(NamedTuple):
+    """The head in service, and the reviews that it was fitted to."""
+
+    head: Head
+    learned: Mapping[int, Label]

@@ -12,7 +12,6 @@ from flockear.training.adaptation.references import Labelled
 STIFFNESS = 0.005  # against change, in reviews for each squared logit
 COUGH_WEIGHT = 1.5  # a missed cough is worse than a false one
 ANCHOR_WEIGHT = 0.2  # of a simulated sound, against a review
-LEANING = 0.5  # logits towards cough, for the kinds of cough that no review happened to show
 MAX_STEPS = 50
 
 
@@ -36,7 +35,6 @@ def refit(base: Head, reviews: Labelled, anchors: Labelled) -> Head:
     unchanged = np.zeros(features.shape[1] * len(CLASSES))
     change = minimize(loss, unchanged, method="L-BFGS-B", jac=True, options={"maxiter": MAX_STEPS}).x
     rows = base.temperature * change.reshape(-1, len(CLASSES))
-    rows[-1, COUGH] += base.temperature * LEANING
     added = rows[:-1] / spread
     return msgspec.structs.replace(
         base, weights=(base.weights + added.T).tolist(), bias=(base.bias + rows[-1] - centre @ added).tolist()
