@@ -90,7 +90,7 @@ def played(clips: Sequence[Floats], seed: int) -> Iterator[Chunk]:
     room, cages_m = room_around(house, settings.rt60_s), cage_centres_m(aisle)
     fans = fan_noise(room, np.array(array.mics_m), rng)
     for clip in clips:
-        audio = np.concatenate(list(islice(fans, SPAN // BLOCK))) * np.float32(10 ** (-settings.snr_db / 20))
+        audio = np.concatenate(list(islice(fans, SPAN // BLOCK))) * np.float32(10 ** (-settings.din.snr_db / 20))
         heard = room.hear(at_unit_level(clip), rng.choice(cages_m), array.mics_m)
         audio[RATE : RATE + len(heard)] += heard
         yield next(cut_chunks([audio * LEVEL], array=array.id))

@@ -18,7 +18,7 @@ from flockear.progress import progress_bar
 from flockear.simulation.examples import LAYOUTS, example_farm
 from flockear.simulation.outputs import FARM, TRUTH, write_live_farm, write_scene
 from flockear.simulation.scenes import Scene
-from flockear.simulation.settings import Settings, require_within
+from flockear.simulation.settings import HOURS, Settings, require_within
 from flockear.simulation.sounds import Draw, synthesise
 from flockear.training.corpus import SPLITS
 from flockear.training.recorded_sounds import RecordedSounds
@@ -32,6 +32,7 @@ from flockear_services.simulator.live import LiveServer
 @click.option(
     "--layout", type=click.Choice(list(LAYOUTS)), show_default="spread", help="An example farm, in place of --farm."
 )
+@click.option("--hour", type=click.Choice(list(HOURS)), help="A full house at that hour, in place of a quiet room.")
 @click.option("--minutes", default=5.0, help="The length of the recordings.")
 @click.option(
     "--sick", multiple=True, metavar="CAGE", show_default="one near an array", help="As h1/a1/L007-3; repeatable."
@@ -41,10 +42,14 @@ from flockear_services.simulator.live import LiveServer
 @click.option(
     "--bout-every", "bout_every_s", default=float(Settings.bout_every_s), metavar="SECONDS", help="Between bouts."
 )
-@click.option("--sounds-per-s", default=Settings.sounds_per_s, help="From random cages, in each 10 m of aisle.")
+@click.option(
+    "--sounds-per-s", type=float, show_default="by the hour", help="From random cages, in each 10 m of aisle."
+)
 @click.option("--cough-share", default=Settings.cough_share, help="The share of those sounds that are coughs.")
 @click.option("--spaced", is_flag=True, help="Those sounds keep an even pace, and so rarely overlap.")
-@click.option("--snr", "snr_db", default=float(Settings.snr_db), metavar="DB", help="A sound at 1 m over the fans.")
+@click.option(
+    "--snr", "snr_db", type=float, show_default="by the hour", metavar="DB", help="A sound at 1 m over the fans."
+)
 @click.option("--rt60", "rt60_s", default=Settings.rt60_s, metavar="SECONDS", help="For an echo to fall by 60 dB.")
 @click.option("--mic-error", "mic_error_m", default=0.0, metavar="METRES", help="How badly microphones are placed.")
 @click.option("--seed", default=Settings.seed, help="The same seed gives the same audio.")

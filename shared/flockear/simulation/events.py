@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flockear.audio import Audio
 from flockear.farm import Aisle, House
 from flockear.farm.cages import Cage, aisle_cages, cage_centres_m, cage_size_m
 from flockear.messages import LABELS, Label
 from flockear.ndarrays import Doubles
 from flockear.simulation.settings import Settings
+from flockear.simulation.sounds import Draw
 
 STRETCH_M = 10  # of aisle, for which `sounds_per_s` holds
 BATCH = 32  # sounds that are drawn at once, on average
@@ -25,6 +27,7 @@ ROAM = 0.4  # of a cage's size, each way from its centre: where a hen's head can
 COUGHS_IN_BOUT = (2, 4)
 COUGH_GAP_S = (0.6, 1.0)  # within a bout
 HEAD_SHAKE_M = 0.02  # between the coughs of a bout
+LOUDNESS_SPREAD_DB = 3  # each way, from one sound to the next
 
 
 class Event(NamedTuple):
@@ -39,6 +42,12 @@ def seeded(seed: int, name: str, index: int = 0) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(name.encode()), index])
 
 
+def sound_of(label: Label, seed: int, draw: Draw) -> Audio:
+    """One channel, as it would be at 1 m with no echo; its level is about 1."""
+    rng = np.random.default_rng(seed)
+    return draw(label, rng) * np.float32(10 ** (rng.uniform(-1, 1) * LOUDNESS_SPREAD_DB / 20))
+
+
 def in_order(streams: Iterable[Iterable[Event]]) -> Iterator[Event]:
     return heapq.merge(*streams, key=lambda event: event.start_s)
 
@@ -50,7 +59,8 @@ class Flock:
         self.settings, self.name = settings, f"{house.id}/{aisle.id}"
         self.cages, self.centres_m, self.size_m = aisle_cages(house, aisle), cage_centres_m(aisle), cage_size_m(aisle)
         self.sick = sorted({cage.index_in(aisle) for cage in settings.sick if cage[:2] == (house.id, aisle.id)})
-        self.sounds_per_s = settings.sounds_per_s * max(1, aisle.cages.columns * aisle.cages.width_m / STRETCH_M)
+        length_m = aisle.cages.columns * aisle.cages.width_m
+        self.sounds_per_s = settings.din.sounds_per_s * max(1, length_m / STRETCH_M)
 
     def events(self, from_s: float = 0) -> Iterator[Event]:
         """In order, and without end unless the flock is silent."""

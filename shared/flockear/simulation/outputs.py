@@ -55,7 +55,7 @@ def write_scene(
             writer = csv.writer(table, lineterminator="\n")
             writer.writerow(["start_s", "end_s", "label", "x_m", "y_m", "z_m", "cage"])
             for event in scene.events(seconds):
-                times_s = np.round([event.start_s, event.start_s + len(scene.sound(event)) / RATE], 3)
+                times_s = np.round([event.start_s, scene.end_s(event)], 3)
                 writer.writerow([*times_s, event.label, *event.position_m.round(3), event.cage])
         (draft / FARM).write_text(_farm_text(scene.farm, ""))
         ended_s = int((draft / FARM).stat().st_mtime)
