@@ -40,6 +40,8 @@ class Span(Message, frozen=True, kw_only=True):
 
     start_sample: Sample
     end_sample: Sample
+    # The ingest process that captured live audio. Two of them for the same time are a duplicate. Recordings have none.
+    sender: Annotated[str, msgspec.Meta(max_length=200)] = ""
 
     def __post_init__(self) -> None:
         if self.end_sample <= self.start_sample:
