@@ -112,7 +112,7 @@ def time_pages(url: str, server: psutil.Process, sound: int) -> None:
     def token() -> str:
         return str(re.findall(r'name="csrf_token" value="([^"]+)"', fetch("/exports").decode())[0])
 
-    fetch("/login", password=PASSWORD, csrf_token=token())
+    fetch("/login", password=PASSWORD)
     paths = ["/", f"/cages/{SICK}", "/aisles/h1/a1", "/review", "/microphones", "/model", f"/sounds/{sound}.png"]
     requests: dict[str, dict[str, str]] = {path: {} for path in paths}
     requests[f"/sounds/{sound}"] = {"verdict": "noise", "next": "/review", "csrf_token": token()}

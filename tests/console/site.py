@@ -80,7 +80,11 @@ class Visitor:
         return response.text
 
     def token(self):
-        return re.search(r'name="csrf_token" value="([^"]+)"', self.page("/exports"))[1]
+        return self.field("/exports", "csrf_token")
+
+    def field(self, path, name):
+        """Empty if the page has none, as the login form has no token."""
+        return next(iter(re.findall(f'name="{name}" value="([^"]*)"', self.page(path))), "")
 
     def post(self, path, **fields):
         return self.client.post(path, data={"csrf_token": self.token()} | fields)

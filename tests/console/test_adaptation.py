@@ -140,7 +140,7 @@ def test_the_command_exports_to_a_new_folder_only(reviewed, tmp_path):
 def test_the_buttons_adapt_and_a_second_press_of_roll_back_goes_no_further(model, farm, reviewed, visitor):
     coughs = np.array([one.label == "cough" for one in farm[1]])
     slip = 1 + int((support(np.array([embedding_of(one.clip, model) for one in farm[1]]), coughs) * coughs).argmax())
-    set_verdict(reviewed, slip, "noise")
+    set_verdict(reviewed, slip, "noise", seen="cough")
     earlier = msgspec.structs.replace(model.head, threshold=model.head.threshold * 0.99)
     history.record(reviewed, model, Outcome("An earlier one.", head=earlier))
     assert visitor.post("/model/adapt").status_code == 303

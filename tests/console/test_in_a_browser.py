@@ -100,4 +100,4 @@ def test_from_an_alerts_link_to_rejecting_its_coughs_and_seeing_the_spike_clear(
 
     page.context.set_offline(True)
     press(page.get_by_role("button", name="Noise"))
-    expect(page.get_by_role("alert")).to_contain_text("Not saved")
+    expect(page.locator("#unsaved")).to_contain_text("Not saved")

@@ -76,9 +76,10 @@ def test_a_login_outlasts_a_restart_but_not_a_new_password_or_logging_out(consol
         return other.get("/").status_code
 
     assert status_with_cookie(PASSWORD) == 200
-    assert status_with_cookie("another password") == 302
     visitor.post("/logout")
     assert status_with_cookie(PASSWORD) == 302
+    cookie = visitor.log_in().client.get_cookie("flockear")
+    assert [status_with_cookie(password) for password in (PASSWORD, "another one", PASSWORD)] == [200, 302, 302]
 
 
 def test_only_the_owner_can_read_the_folder(folder):

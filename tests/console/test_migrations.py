@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from flockear.errors import InputError
-from flockear_services.console.folder import DATABASE, FORMAT, MIGRATIONS, Folder
+from flockear_services.console.folder import DATABASE, Folder
+from flockear_services.console.schema import FORMAT, MIGRATIONS
 
 
 @pytest.fixture

@@ -37,9 +37,11 @@ def table(response):
 def test_rejecting_its_coughs_clears_a_spike_and_undoing_that_brings_it_back(console, visitor):
     evaluator, sounds = raise_spike(console), ids_in(console.folder, SICK)
     assert f'href="{PAGE}"' in visitor.page("/")
+    seen = ""
     for verdict, expected in ("cough", [[SICK]]), ("noise", []), ("", [[SICK]]), ("normal", []), ("unsure", [[SICK]]):
         for sound in sounds:
-            assert visitor.post(f"/sounds/{sound}", verdict=verdict).status_code == 303
+            assert visitor.post(f"/sounds/{sound}", verdict=verdict, seen=seen).status_code == 303
+        seen = verdict
         assert spikes_after(evaluator) == expected, verdict
         assert ("Cough spike" in visitor.page(PAGE)) == bool(expected)
 
@@ -47,14 +49,16 @@ def test_rejecting_its_coughs_clears_a_spike_and_undoing_that_brings_it_back(con
 def test_a_false_alarm_spares_judged_and_later_coughs_and_can_be_undone(console, visitor):
     evaluator, confirmed = raise_spike(console), ids_in(console.folder, SICK)[0]
     visitor.post(f"/sounds/{confirmed}", verdict="cough")
-    last_id = re.search(r'name="last_id" value="(\d+)"', visitor.page(PAGE))[1]
+    shown = {name: visitor.field(PAGE, name) for name in ("spike", "last_id")}
+    visitor.post(f"{PAGE}/dismiss", **shown | {"spike": "an earlier one"})
+    assert spikes_after(evaluator) == [[SICK]]
     add_located(console.folder, cough(time.time()), UTC)
-    visitor.post(f"{PAGE}/dismiss", last_id=last_id)
+    visitor.post(f"{PAGE}/dismiss", **shown)
     kept = console.folder.db.execute("SELECT verdict FROM sounds WHERE cage = ? AND verdict IS NOT 'dismissed'", [SICK])
     assert [row["verdict"] for row in kept] == ["cough", None]
     assert spikes_after(evaluator) == []
     assert "1 review from" in visitor.page("/review")
-    visitor.post(f"{PAGE}/restore")
+    visitor.post(f"{PAGE}/restore", at_s=visitor.field(PAGE, "at_s"))
     assert spikes_after(evaluator) == [[SICK]]
 
 
@@ -96,7 +100,7 @@ def test_a_vaccination_that_silences_spikes_is_shown(console, redis_url):
 def test_a_visits_note_stays_text_on_pages_and_in_a_spreadsheet(console, visitor):
     raise_spike(console)
     note, spike = '=1+1 <script>alert("é")</script>', console.store.open_spikes()[0]
-    visitor.post("/visits", spike=spike.id, place=SICK, finding="sick", note=note)
+    visitor.post("/visits", form="f", spike=spike.id, place=SICK, finding="sick", note=note)
     for path in ("/", PAGE, "/aisles/h1/a1"):
         assert "&lt;script&gt;alert" in visitor.page(path)
         assert "<script>alert" not in visitor.page(path)
@@ -168,7 +172,9 @@ def test_bad_forms_change_nothing(console, visitor):
     sound = stored(console.folder, START)
     assert visitor.post(f"/sounds/{sound}", verdict="dismissed").status_code == 400
     assert visitor.post(f"/sounds/{sound + 1}", verdict="cough").status_code == 404
-    assert visitor.post("/visits", spike="s", place=SICK, finding="sick", note="x" * 501).status_code == 400
-    assert visitor.post("/visits", spike="s", place=SICK, finding="sick", note="x" * 50_000).status_code == 413
+    assert visitor.post("/visits", form="f", spike="s", place=SICK, finding="sick", note="x" * 501).status_code == 400
+    assert (
+        visitor.post("/visits", form="f", spike="s", place=SICK, finding="sick", note="x" * 50_000).status_code == 413
+    )
     assert "0 reviews" in visitor.page("/review")
     assert table(visitor.get("/exports/visits.csv")) == []

@@ -86,7 +86,7 @@ def test_heads_reach_old_and_new_replicas_and_reviews_outlast_a_kill(tmp_path, k
             return re.search(r'name="csrf_token" value="([^"]+)"', fetch("/review"))[1]
 
         password = (folder.path / "password").read_text().strip()
-        fetch("/login", password=password, csrf_token=token())
+        fetch("/login", password=password)
         fetch("/sounds/1", verdict="noise", csrf_token=token())
         console.kill()
         console.start().wait()

@@ -11,10 +11,11 @@ from prometheus_client import REGISTRY
 
 from flockear.audio import RATE
 from flockear.errors import InputError
-from flockear_services.console.folder import FORMAT, Folder
+from flockear_services.console.folder import Folder
 from flockear_services.console.intake import Intake
 from flockear_services.console.retention import evict, stored_bytes
 from flockear_services.console.reviews import set_verdict, sync_verdicts
+from flockear_services.console.schema import FORMAT
 from flockear_services.console.sounds import add_clip, add_located, night_of, read_clip
 from tests.console.site import make_clip, stored
 from tests.outbreaks.barn import SICK, START, cough

@@ -2,6 +2,7 @@
 
 import secrets
 import sqlite3
+import uuid
 from datetime import datetime
 from typing import Any
 
@@ -18,7 +19,7 @@ from flockear.report.render import environment
 from flockear_services.console.context import Console
 from flockear_services.console.login import require_login
 from flockear_services.console.pages import cage, exports, learning, microphones, review, walk
-from flockear_services.console.reviews import REJECTIONS
+from flockear_services.console.reviews import REJECTIONS, SAID
 from flockear_services.console.visits import FINDINGS, MAX_NOTE
 
 MAX_REQUEST_BYTES = 16_384  # the largest form holds a visit's note
@@ -41,8 +42,9 @@ def create_app(console: Console, password: str, *, https: bool = False) -> Flask
         WTF_CSRF_TIME_LIMIT=None,  # a page may stay open all shift; its token ends with the login
     )
     _use_templates(app, console)
-    require_login(app, console.folder, password)
-    CSRFProtect(app)
+    csrf = CSRFProtect()
+    require_login(app, console.folder, password, csrf)
+    csrf.init_app(app)
     for module in (walk, cage, review, microphones, learning, exports):
         app.register_blueprint(module.pages)
 
@@ -75,7 +77,14 @@ def _use_templates(app: Flask, console: Console) -> None:
     app.jinja_options = options | {"loader": shared.loader}
     app.jinja_env.filters.update(shared.filters, when=when, cage=Cage.parse)
     app.jinja_env.globals.update(
-        nonce=_nonce, farm=console.farm, RATE=RATE, FINDINGS=FINDINGS, MAX_NOTE=MAX_NOTE, REJECTIONS=REJECTIONS
+        nonce=_nonce,
+        form_id=lambda: uuid.uuid4().hex,
+        farm=console.farm,
+        RATE=RATE,
+        FINDINGS=FINDINGS,
+        MAX_NOTE=MAX_NOTE,
+        REJECTIONS=REJECTIONS,
+        SAID=SAID,
     )
 
 

@@ -1,12 +1,13 @@
 """What every page works with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from flask import current_app
 
 from flockear.farm import Farm
 from flockear.recognition.model import Model
 from flockear_services.console.folder import Folder
+from flockear_services.console.queue import Offers
 from flockear_services.counts.store import Store
 
 NUMBER = "int(max=9000000000000000000)"  # in a route: what SQLite can hold
@@ -17,6 +18,7 @@ class Console:
     folder: Folder
     store: Store
     model: Model  # before adaptation; the same as the classifiers'
+    offers: Offers = field(default_factory=Offers)
 
     @property
     def farm(self) -> Farm:

@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 from flockear.errors import InputError
+from flockear_services.console.schema import FORMAT, MIGRATIONS, SCHEMA
 from flockear_services.runtime.options import PATH, setting
 
 DATABASE = "console.sqlite"
@@ -20,65 +21,6 @@ data_option = setting(
     default="~/.local/state/flockear/console",
     help="The folder for clips, reviews and adapted models.",
 )
-
-# The statements that bring a database of each older format to the next. To change the format, edit _SCHEMA, which new
-# folders get, and add an entry here.
-MIGRATIONS = {
-    1: [
-        "DROP INDEX untold",
-        "ALTER TABLE sounds RENAME COLUMN untold TO needs_sync",
-        "CREATE INDEX needs_sync ON sounds (id) WHERE needs_sync",
-    ],
-}
-FORMAT = max(MIGRATIONS) + 1
-
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS sounds (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,  -- in order of arrival, and never used twice
-  array TEXT NOT NULL,
-  start_sample INTEGER NOT NULL,
-  end_sample INTEGER NOT NULL,
-  night TEXT NOT NULL,
-  arrived_s REAL NOT NULL,
-  called INTEGER NOT NULL,  -- the model called it a cough
-  cough_probability REAL NOT NULL,
-  model TEXT NOT NULL,
-  shuffle INTEGER NOT NULL,  -- orders a night's sounds at random
-  bytes INTEGER NOT NULL,  -- on disk, with its clip
-  cage TEXT,
-  cage_probability REAL,
-  verdict TEXT,
-  reviewed_s REAL,
-  needs_sync INTEGER NOT NULL DEFAULT 0,  -- the verdict has yet to reach Redis
-  network TEXT,  -- this and the embedding are NULL without a clip
-  embedding BLOB,
-  UNIQUE (array, start_sample)
-);
-CREATE INDEX IF NOT EXISTS by_cage ON sounds (cage, start_sample) WHERE cage IS NOT NULL;
-CREATE INDEX IF NOT EXISTS by_age ON sounds (arrived_s, bytes);
-CREATE INDEX IF NOT EXISTS waiting ON sounds (night, called, shuffle) WHERE verdict IS NULL AND network IS NOT NULL;
-CREATE INDEX IF NOT EXISTS reviewed ON sounds (reviewed_s) WHERE verdict != 'dismissed';
-CREATE INDEX IF NOT EXISTS needs_sync ON sounds (id) WHERE needs_sync;
-CREATE TABLE IF NOT EXISTS visits (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
-  spike TEXT NOT NULL,
-  place TEXT NOT NULL,  -- the spike's first cage, or its house
-  at_s REAL NOT NULL,
-  finding TEXT NOT NULL,
-  note TEXT NOT NULL
-);
-CREATE TABLE IF NOT EXISTS adaptations (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
-  network TEXT NOT NULL,
-  at_s REAL NOT NULL,
-  outcome BLOB NOT NULL,
-  standing INTEGER NOT NULL  -- it was accepted, and has not been rolled back
-);
-CREATE TABLE IF NOT EXISTS logins (token_hash TEXT PRIMARY KEY, until_s REAL NOT NULL);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
 
 
 class Folder:
@@ -100,7 +42,7 @@ class Folder:
                 raise InputError(f"{database} has format {found} and this release reads {FORMAT}; upgrade it")
             if not found:
                 self.db.execute("PRAGMA journal_mode = WAL")
-                self.db.executescript(_SCHEMA)
+                self.db.executescript(SCHEMA)
             elif found < FORMAT:
                 self._migrate()
         except sqlite3.DatabaseError as error:
@@ -128,6 +70,15 @@ class Folder:
 
     def clip_path(self, sound_id: int) -> Path:
         return self.path / "clips" / str(sound_id // CLIPS_IN_A_FOLDER) / f"{sound_id}.clip"
+
+    def recall(self, name: str) -> str | None:
+        row = self.db.execute("SELECT value FROM remembered WHERE name = ?", (name,)).fetchone()
+        return str(row[0]) if row else None
+
+    def remember(self, name: str, value: str) -> None:
+        """It commits, together with whatever else this thread has written."""
+        with self.db as db:
+            db.execute("INSERT OR REPLACE INTO remembered VALUES (?, ?)", (name, value))
 
     def secret(self, name: str, size: int) -> str:
         """The text of a file that only its owner can read. If there is none, `size` random bytes are put in it."""

@@ -1,4 +1,4 @@
-"""One password guards every route but the login form. A login is a signed cookie that the database also knows."""
+"""One password guards every page but the login form. A login is a signed cookie that the database also knows."""
 
 import hashlib
 import hmac
@@ -11,6 +11,7 @@ from datetime import timedelta
 
 from flask import Flask, abort, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFProtect
 
 from flockear_services.console.folder import Folder
 from flockear_services.runtime.service import log
@@ -27,14 +28,19 @@ def next_page() -> str:
     return target if re.fullmatch(r"/(?!/)[\w\-./?&=%#+:,~@]*", target, re.ASCII) else url_for("walk.home")
 
 
-def require_login(app: Flask, folder: Folder, password: str) -> None:
-    """Changing the password ends every login."""
+def require_login(app: Flask, folder: Folder, password: str, csrf: CSRFProtect) -> None:
+    """Changing the password ends every login, for good."""
     key = folder.secret("session-key", KEY_BYTES).encode()
 
     def signed(text: str) -> bytes:
         return hmac.digest(key, text.encode(errors="replace"), "sha256")
 
     app.secret_key = signed(password)
+    fingerprint = hashlib.scrypt(password.encode(errors="replace"), salt=key, n=2**14, r=8, p=1).hex()
+    if (before := folder.recall("password")) != fingerprint:
+        if before:
+            folder.db.execute("DELETE FROM logins")
+        folder.remember("password", fingerprint)
     app.permanent_session_lifetime = LIFETIME
     wrong: deque[tuple[float, str | None]] = deque()
     guessing = threading.Lock()
@@ -48,12 +54,13 @@ def require_login(app: Flask, folder: Folder, password: str) -> None:
 
     @app.before_request
     def guard() -> ResponseReturnValue | None:
-        if request.endpoint == "login" or logged_in():
+        if request.endpoint == "login" or request.blueprint == "api" or logged_in():
             return None
         if request.method not in ("GET", "HEAD"):
             abort(401, "You are logged out, so nothing was changed. Log in, and try again.")
         return redirect(url_for("login", next=request.script_root + request.full_path.removesuffix("?")))
 
+    # A token would tie the form to a cookie that another tab replaces. Whoever could forge it knows the one password.
     @app.route("/login", methods=["GET", "POST"])
     def login() -> ResponseReturnValue:
         def form(problem: str | None = None) -> str:
@@ -70,12 +77,16 @@ def require_login(app: Flask, folder: Folder, password: str) -> None:
                 wrong.append((time.monotonic(), request.remote_addr))
                 log.warning("wrong password", address=request.remote_addr)
                 return form("That is not the password."), 401
+        if logged_in():  # from another tab, whose forms must stay valid
+            return redirect(next_page(), 303)
         session.clear()
         session.permanent, session["token"] = True, secrets.token_urlsafe(KEY_BYTES)
         with folder.db as db:
             db.execute("DELETE FROM logins WHERE until_s < ?", (time.time(),))
             db.execute("INSERT INTO logins VALUES (?, ?)", (token_hash(), time.time() + LIFETIME.total_seconds()))
         return redirect(next_page(), 303)
+
+    csrf.exempt(login)
 
     @app.post("/logout")
     def logout() -> ResponseReturnValue:

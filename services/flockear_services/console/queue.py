@@ -5,34 +5,58 @@ that stands for the most others unlike any reviewed so far. It takes the nights 
 nights that it did not learn from.
 """
 
+import threading
+import time
+from collections.abc import Collection
+
 import numpy as np
 
 from flockear.ndarrays import Floats
 from flockear.training.adaptation.likeness import distances
 from flockear_services.console.folder import Folder
 from flockear_services.console.reviews import count_reviews
-from flockear_services.console.sounds import Row
+from flockear_services.console.sounds import Row, find_sound
 
 NIGHTS = 7  # the latest that have sounds waiting
 POOL = 300  # of a night's sounds, drawn at random; a sound that makes 2% of the coughs is all but sure to be in it
 REMEMBERED = 500  # the latest reviews, which a sound should differ from
 MISS_EVERY = 5  # every fifth sound is one that was not called a cough
+OFFERED_S = 120  # that a sound is kept for the reviewer who was asked
 
 _WAITING = "verdict IS NULL AND network IS NOT NULL"
 
 
-def next_sound(folder: Folder) -> Row | None:
-    """The same until a review or a sound is added. None once nothing waits."""
+class Offers:
+    """The sound that each reviewer has before them, so that two who review at once are not asked the same."""
+
+    def __init__(self) -> None:
+        self._offers: dict[str, tuple[int, float]] = {}
+        self._lock = threading.Lock()
+
+    def next_for(self, reviewer: str, folder: Folder) -> Row | None:
+        with self._lock:
+            now_s = time.monotonic()
+            self._offers = {who: offer for who, offer in self._offers.items() if offer[1] > now_s}
+            sound = find_sound(folder, self._offers.pop(reviewer, (0, 0))[0])
+            if not sound or sound["verdict"]:
+                sound = next_sound(folder, taken={sound_id for sound_id, _ in self._offers.values()})
+            if sound:
+                self._offers[reviewer] = sound["id"], now_s + OFFERED_S
+            return sound
+
+
+def next_sound(folder: Folder, *, taken: Collection[int] = ()) -> Row | None:
+    """The same until a review or a sound is added. None once nothing waits but the `taken` ones."""
     _, reviewed = count_reviews(folder)
-    nights = _waiting_nights(folder)
-    if not nights:
-        return None
-    night, miss = min(nights, key=lambda night: reviewed[night]), reviewed.total() % MISS_EVERY == MISS_EVERY - 1
+    miss = reviewed.total() % MISS_EVERY == MISS_EVERY - 1
     query = f"SELECT * FROM sounds WHERE {_WAITING} AND night = ? AND called = ? ORDER BY shuffle LIMIT {POOL}"
-    pool: list[Row] = folder.db.execute(query, (night, not miss)).fetchall()
-    pool = pool or folder.db.execute(query, (night, miss)).fetchall()
-    if not pool:
-        return None  # evicted just now
+    pools = (
+        [row for row in folder.db.execute(query, (night, called)) if row["id"] not in taken]
+        for night in sorted(_waiting_nights(folder), key=lambda night: reviewed[night])
+        for called in (not miss, miss)
+    )
+    if not (pool := next(filter(None, pools), None)):
+        return None
     newest = max(pool, key=lambda row: row["id"])
     known = folder.db.execute(
         "SELECT embedding FROM sounds WHERE verdict != 'dismissed' AND network = ? ORDER BY reviewed_s DESC LIMIT ?",

@@ -20,17 +20,31 @@ from flockear_services.counts.store import Store
 # A `dismissed` cough was rejected unheard, with the rest of its spike. It and `unsure` teach the model nothing.
 Verdict = Label | Literal["unsure", "dismissed"]
 REJECTIONS = ("normal", "noise", "dismissed")
+SAID = {
+    "cough": "a cough",
+    "normal": "a hen call",
+    "noise": "noise",
+    "unsure": "not sure",
+    "dismissed": "rejected unheard",
+    None: "the answer was taken back",
+}
 
 _syncing = threading.Lock()  # or an older verdict could reach Redis after a newer one
 
 
-def set_verdict(folder: Folder, sound_id: int, verdict: Verdict | None) -> bool:
-    """None takes the verdict back. False if there is no such sound."""
+def set_verdict(folder: Folder, sound_id: int, verdict: Verdict | None, *, seen: str | None = None) -> bool:
+    """None takes the verdict back. `seen` is the one that the reviewer was shown, so that nobody overwrites another.
+
+    False if there is no such sound, or it has a third verdict by now. A repeat is true, and changes nothing.
+    """
     with contextlib.suppress(FileNotFoundError), folder.clip_path(sound_id).open("rb") as clip:
         os.fsync(clip.fileno())  # from now on it must survive a power cut
     with folder.db as db:
-        change = "UPDATE sounds SET verdict = ?, reviewed_s = ?, needs_sync = 1 WHERE id = ?"
-        return bool(db.execute(change, (verdict, time.time(), sound_id)).rowcount)
+        change = "UPDATE sounds SET verdict = ?, reviewed_s = ?, needs_sync = 1 WHERE id = ? AND verdict IS ?"
+        db.execute(change, (verdict, time.time(), sound_id, seen))
+        return (
+            db.execute("SELECT 1 FROM sounds WHERE id = ? AND verdict IS ?", (sound_id, verdict)).fetchone() is not None
+        )
 
 
 def dismiss(folder: Folder, cages: Sequence[str], *, since_sample: int, last_id: int) -> None:
@@ -43,13 +57,18 @@ def dismiss(folder: Folder, cages: Sequence[str], *, since_sample: int, last_id:
         )
 
 
-def undo_dismissal(folder: Folder, cage: str) -> None:
-    """Take back the cage's latest `dismiss`, in all the cages that it covered."""
+def latest_dismissal(folder: Folder, cage: str) -> float | None:
+    """When it was made, which names it."""
+    query = "SELECT max(reviewed_s) FROM sounds WHERE cage = ? AND verdict = 'dismissed'"
+    at_s: float | None = folder.db.execute(query, (cage,)).fetchone()[0]
+    return at_s
+
+
+def undo_dismissal(folder: Folder, at_s: float) -> None:
+    """Take back the `dismiss` of that moment, in all the cages that it covered."""
     with folder.db as db:
         db.execute(
-            """UPDATE sounds SET verdict = NULL, needs_sync = 1 WHERE verdict = 'dismissed'
-            AND reviewed_s = (SELECT max(reviewed_s) FROM sounds WHERE cage = ? AND verdict = 'dismissed')""",
-            (cage,),
+            "UPDATE sounds SET verdict = NULL, needs_sync = 1 WHERE verdict = 'dismissed' AND reviewed_s = ?", (at_s,)
         )
 
 

@@ -1,5 +1,6 @@
-"""What someone found on walking to a spike."""
+"""What someone found on walking to a cage, an aisle or a house."""
 
+import math
 import time
 
 from flockear.outbreaks.spike import Spike
@@ -11,14 +12,14 @@ MAX_NOTE = 500  # characters
 RECENT = 10  # visits that a page shows
 
 
-def place_of(spike: Spike) -> str:
-    return spike.cages[0] if spike.cages else spike.house
-
-
-def add_visit(folder: Folder, *, spike: str, place: str, finding: str, note: str) -> None:
+def add_visit(folder: Folder, *, form: str, spike: str, place: str, finding: str, note: str) -> None:
+    """A `form` that has been sent before corrects its visit, and adds no second one."""
     with folder.db as db:
-        insert = "INSERT INTO visits (spike, place, at_s, finding, note) VALUES (?, ?, ?, ?, ?)"
-        db.execute(insert, (spike, place, time.time(), finding, note))
+        db.execute(
+            """INSERT INTO visits (form, spike, place, at_s, finding, note) VALUES (?, ?, ?, ?, ?, ?)
+            ON CONFLICT (form) DO UPDATE SET finding = excluded.finding, note = excluded.note""",
+            (form, spike, place, time.time(), finding, note),
+        )
 
 
 def remove_visit(folder: Folder, visit_id: int) -> None:
@@ -26,11 +27,18 @@ def remove_visit(folder: Folder, visit_id: int) -> None:
         db.execute("DELETE FROM visits WHERE id = ?", (visit_id,))
 
 
-def recent_visits(folder: Folder, *, place: str = "", spike: str = "") -> list[Row]:
-    """Those to the place or to the spike, the latest first."""
-    query = "SELECT * FROM visits WHERE place = ? OR spike = ? ORDER BY id DESC LIMIT ?"
-    return folder.db.execute(query, (place, spike, RECENT)).fetchall()
+def visits_during(folder: Folder, spike: Spike) -> list[Row]:
+    """The latest first."""
+    query = "SELECT * FROM visits WHERE spike = ? ORDER BY id DESC LIMIT ?"
+    return folder.db.execute(query, (spike.id, RECENT)).fetchall()
 
 
-def all_visits(folder: Folder) -> list[Row]:
-    return folder.db.execute("SELECT * FROM visits ORDER BY id").fetchall()
+def visits_to(folder: Folder, place: str, *, except_during: Spike | None = None) -> list[Row]:
+    """The latest first."""
+    query = "SELECT * FROM visits WHERE place = ? AND spike IS NOT ? ORDER BY id DESC LIMIT ?"
+    return folder.db.execute(query, (place, except_during and except_during.id, RECENT)).fetchall()
+
+
+def all_visits(folder: Folder, start_s: float = -math.inf, end_s: float = math.inf) -> list[Row]:
+    query = "SELECT * FROM visits WHERE at_s >= ? AND at_s < ? ORDER BY id"
+    return folder.db.execute(query, (start_s, end_s)).fetchall()

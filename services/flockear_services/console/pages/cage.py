@@ -38,20 +38,23 @@ def show(name: str) -> str:
         cage=cage,
         along_m=cage.along_m(aisle),
         spike=spike,
-        place=visits.place_of(spike) if spike else str(cage),
+        noun=aisle.cages.noun,
         day=day,
         coughs=coughs[:PAGE],
         older=coughs[PAGE - 1]["start_sample"] if len(coughs) > PAGE else None,
         own=own,
         rejected=sum(own[verdict] for verdict in reviews.REJECTIONS),
         unheard=[row for row in evidence if row["verdict"] is None],
-        visits=visits.recent_visits(console.folder, place=str(cage), spike=spike.id if spike else ""),
+        dismissed_s=reviews.latest_dismissal(console.folder, str(cage)),
+        visits=visits.visits_during(console.folder, spike) if spike else [],
+        earlier_visits=visits.visits_to(console.folder, str(cage), except_during=spike),
     )
 
 
 @pages.post("/cages/<path:name>/dismiss")
 def dismiss(name: str) -> ResponseReturnValue:
-    if spike := _spike_of(_find(name)[0]):
+    """It does nothing once the spike that the page showed is over."""
+    if (spike := _spike_of(_find(name)[0])) and spike.id == request.form["spike"]:
         last_id = number_in(request.form, "last_id")
         reviews.dismiss(current().folder, _evidence(spike), since_sample=_since(spike), last_id=last_id)
         try_sync()
@@ -60,7 +63,8 @@ def dismiss(name: str) -> ResponseReturnValue:
 
 @pages.post("/cages/<path:name>/restore")
 def restore(name: str) -> ResponseReturnValue:
-    reviews.undo_dismissal(current().folder, str(_find(name)[0]))
+    _find(name)
+    reviews.undo_dismissal(current().folder, request.form.get("at_s", type=float) or abort(400, "Say which to undo."))
     try_sync()
     return redirect(next_page(), 303)
 

@@ -25,14 +25,15 @@ _adapting = threading.Lock()
 def model() -> str:
     console = current()
     verdicts, nights = count_reviews(console.folder)
-    attempts = history.recent(console.folder)
+    attempts, standing = history.recent(console.folder), history.standing(console.folder, console.model)
     doubted = attempts[0].outcome.doubted[:MAX_DOUBTED] if attempts else []
     return render_template(
         "model.html",
         base=console.model,
         name=_in_service().name,
-        standing=history.standing(console.folder, console.model),
-        attempts=attempts,
+        standing=standing,
+        refitting=history.needs_refit(console.folder, console.model),
+        attempts=attempts if standing in (None, *attempts) else [*attempts, standing],
         doubted=[row for sound in doubted if (row := find_sound(console.folder, sound))],
         heard_with=latest_model(console.folder),
         verdicts=verdicts,

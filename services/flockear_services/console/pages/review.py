@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Mapping
 
-from flask import Blueprint, Response, abort, redirect, render_template, request, send_file
+from flask import Blueprint, Response, abort, redirect, render_template, request, send_file, session
 from flask.typing import ResponseReturnValue
 
 from flockear.audio import Audio
@@ -15,7 +15,6 @@ from flockear.report.clips import spectrogram_png, wav_bytes
 from flockear_services.console import reviews
 from flockear_services.console.context import NUMBER, current
 from flockear_services.console.login import next_page
-from flockear_services.console.queue import next_sound
 from flockear_services.console.sounds import find_sound, read_clip
 
 ANSWERS: dict[str, reviews.Verdict | None] = {"": None, "unsure": "unsure"} | {name: name for name in LABELS}
@@ -42,17 +41,18 @@ def queue() -> str:
     folder = current().folder
     last, again = (find_sound(folder, number_in(request.args, key)) for key in ("last", "again"))
     verdicts, nights = reviews.count_reviews(folder)
-    return render_template(
-        "review.html", sound=again or next_sound(folder), last=last, verdicts=verdicts, nights=nights
-    )
+    sound = again if again and not again["verdict"] else current().offers.next_for(session["token"], folder)
+    return render_template("review.html", sound=sound, last=last, verdicts=verdicts, nights=nights)
 
 
 @pages.post(f"/sounds/<{NUMBER}:sound_id>")
 def judge(sound_id: int) -> ResponseReturnValue:
     if request.form["verdict"] not in ANSWERS:
         abort(400, "The verdict must be cough, normal, noise or unsure.")
-    if not reviews.set_verdict(current().folder, sound_id, ANSWERS[request.form["verdict"]]):
-        abort(404, GONE)
+    folder, seen = current().folder, request.form.get("seen") or None
+    if not reviews.set_verdict(folder, sound_id, ANSWERS[request.form["verdict"]], seen=seen):
+        sound = find_sound(folder, sound_id) or abort(404, GONE)
+        abort(409, f"This sound has just had another answer: {reviews.SAID[sound['verdict']]}.")
     try_sync()
     return redirect(next_page(), 303)
 

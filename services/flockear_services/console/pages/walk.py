@@ -64,10 +64,14 @@ def aisle(house_id: str, aisle_id: str) -> str:
 @pages.post("/visits")
 def add_visit() -> ResponseReturnValue:
     """The spike need not be open still: it may have cleared during the walk."""
-    spike, place, finding, note = (request.form[key].strip() for key in ("spike", "place", "finding", "note"))
-    if finding not in visits.FINDINGS or max(map(len, (spike, place, note))) > visits.MAX_NOTE:
+    fields = {key: request.form[key].strip() for key in ("form", "spike", "place", "finding", "note")}
+    if (
+        fields["finding"] not in visits.FINDINGS
+        or not fields["form"]
+        or max(map(len, fields.values())) > visits.MAX_NOTE
+    ):
         abort(400, f"Choose what was found, and keep the note within {visits.MAX_NOTE} characters.")
-    visits.add_visit(current().folder, spike=spike, place=place, finding=finding, note=note)
+    visits.add_visit(current().folder, **fields)
     return redirect(next_page(), 303)
 
 
@@ -79,7 +83,7 @@ def remove_visit(visit_id: int) -> ResponseReturnValue:
 
 def _listed(spikes: list[Spike]) -> list[tuple[Spike, list[Row]]]:
     """With their visits. Those that nobody has walked to come first, and among them the largest."""
-    visited = [(spike, visits.recent_visits(current().folder, spike=spike.id)) for spike in spikes]
+    visited = [(spike, visits.visits_during(current().folder, spike)) for spike in spikes]
     return sorted(visited, key=lambda pair: (bool(pair[1]), pair[0].expected - pair[0].bouts))[:MAX_SPIKES]
 
 
