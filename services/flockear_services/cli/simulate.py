@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from flockear.errors import InputError
 from flockear.farm import Farm
-from flockear.farm.cages import Cage, aisle_cages, cage_centres_m
+from flockear.farm.cages import Cage, aisle_cages, cage_centres_m, has_cage
 from flockear.farm.file import load_farm
 from flockear.progress import progress_bar
 from flockear.simulation.examples import LAYOUTS, example_farm
@@ -114,6 +114,7 @@ def command(
 def _cage_near_first_array(farm: Farm) -> Cage:
     house, aisle, array = next(iter(farm.sites.values()))
     distances_m = np.linalg.norm(cage_centres_m(aisle) - np.mean(array.mics_m, axis=0), axis=1)
+    distances_m[~has_cage(aisle)] = np.inf
     return aisle_cages(house, aisle)[int(distances_m.round(3).argmin())]
 
 

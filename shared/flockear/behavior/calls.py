@@ -6,74 +6,94 @@ from typing import NamedTuple
 import numpy as np
 
 from flockear.audio import RATE
+from flockear.behavior.envelope import STEP, Envelope
 from flockear.behavior.features import LONGEST, MARGIN
-from flockear.chunking.excerpts import loudness
 from flockear.messages import Chunk, Sounds
 from flockear.ndarrays import Floats
-from flockear.recognition.energy_detector import find_sounds
 
 GAP = 3 * RATE // 10  # samples; a hen that clucks three times a second pauses for less than this
 OPENING = RATE // 5  # samples of a sound on which the microphones' levels are compared
-# How much the microphones' levels may change, apart from all together. In the simulated aisle 2% of one hen's
-# syllables change more, and two thirds of different hens' do.
-SAME_PLACE_DB = 2.5
-EDGE_REACH = 7 * RATE // 10  # samples within the span that show the noise floor at its edge
+SAME_PLACE = 0.85  # the likeness of two sounds' levels across the microphones, as a cosine
+PLACED_DB = 4  # over the background; the levels of a fainter sound say nothing of its place, so it joins no call
+CLEAR_DB = 9  # over the background, for a call to be described
+SYLLABLE_SHARE = 0.2  # of a call's peak, for a moment in the chunk's margin to be another syllable of it
+OWN_ONSET = 3  # steps before a sound that may be its own beginning
 
 
 class Call(NamedTuple):
     syllables: list[int]  # indices of its sounds
     start_sample: int
-    audio: Floats  # its clearest healthy channel, with margins
     continued: bool  # it began in the chunk before
+    clarity_db: float  # of its peak over the background, at the microphone where that is greatest
+    samples: np.ndarray[tuple[int, ...], np.dtype[np.int16]]  # a view of that microphone, with margins
+
+    @property
+    def is_clear(self) -> bool:
+        return self.clarity_db >= CLEAR_DB
+
+    @property
+    def audio(self) -> Floats:
+        return self.samples.astype(np.float32)
 
 
 @dataclass
 class _Run:
     start: int  # frames of the chunk's audio
     end: int
-    levels_db: Floats  # at each healthy microphone, of its latest sound
-    syllables: list[int]
-
-    def leads_to(self, later: "_Run") -> bool:
-        near = later.start - self.end <= GAP and later.end - self.start <= LONGEST
-        return near and float((later.levels_db - self.levels_db).std()) <= SAME_PLACE_DB
+    members: list[int]  # among the normal sounds
 
 
 def find_calls(chunk: Chunk, sounds: Sounds) -> list[Call]:
     """Each normal sound is in exactly one. A call that crosses the chunk's edge is heard into the margin."""
-    healthy = chunk.healthy or list(range(chunk.pcm.channels))
-    pcm, span, offset = chunk.pcm.integers(), chunk.span, chunk.pcm_start_sample
-
-    def measured(start: int, end: int, syllables: list[int]) -> _Run:
-        energies = loudness(chunk, start, min(end, start + OPENING))[healthy]
-        return _Run(start, end, 10 * np.log10(energies + 1), syllables)
-
-    def in_margin(channel: int, first: int, last: int) -> list[_Run]:
-        """Another chunk labels these sounds, so they are taken on their place and timing alone."""
-        origin = max(first - EDGE_REACH, 0)
-        audio = pcm[origin : last + EDGE_REACH, channel].astype(np.float32)
-        found = find_sounds(audio[None], slice(first - origin, last - origin)) if last > first else []
-        return [measured(origin + sound.start, origin + sound.end, []) for sound in found]
+    normal = [index for index, sound in enumerate(sounds.sounds) if sound.label == "normal"]
+    if not normal:
+        return []
+    envelope, span, offset, pcm = Envelope(chunk), chunk.span, chunk.pcm_start_sample, chunk.pcm.integers()
+    extents = [(sounds.sounds[i].start_sample - offset, sounds.sounds[i].end_sample - offset) for i in normal]
+    starts, ends = np.array(extents).T
+    places = envelope.places(starts, np.minimum(ends, starts + OPENING))
+    peaks = envelope.peaks(starts, ends)
+    clarities_db, columns = (10 * np.log10(1 + peaks.max(axis=1))).tolist(), peaks.argmax(axis=1).tolist()
+    alike = (places @ places.T >= SAME_PLACE).tolist()
 
     runs: list[_Run] = []
-    for index, sound in enumerate(sounds.sounds):
-        if sound.label == "normal":
-            syllable = measured(sound.start_sample - offset, sound.end_sample - offset, [index])
-            if run := next((run for run in reversed(runs) if run.leads_to(syllable)), None):
-                run.end, run.levels_db = syllable.end, syllable.levels_db
-                run.syllables.append(index)
-            else:
-                runs.append(syllable)
+    for member, (start, end) in enumerate(extents):
+        for run in reversed(runs) if clarities_db[member] >= PLACED_DB else ():
+            last = run.members[-1]
+            near = start - run.end <= GAP and end - run.start <= LONGEST
+            if near and clarities_db[last] >= PLACED_DB and alike[member][last]:
+                run.end = max(run.end, end)
+                run.members.append(member)
+                break
+        else:
+            runs.append(_Run(start, end, [member]))
 
     calls = []
     for run in runs:
-        channel = healthy[run.levels_db.argmax()]
-        if run.start - span.start <= GAP:
-            for earlier in reversed(in_margin(channel, 0, span.start)):
-                run.start = earlier.start if earlier.leads_to(run) else run.start
-        if span.stop - run.end <= GAP:
-            for later in in_margin(channel, span.stop, len(pcm)):
-                run.end = max(later.end, run.end) if run.leads_to(later) else run.end
-        audio = pcm[max(run.start - MARGIN, 0) : run.end + MARGIN, channel].astype(np.float32)
-        calls.append(Call(run.syllables, offset + run.start, audio, continued=run.start < span.start))
+        best = max(run.members, key=clarities_db.__getitem__)
+        at_edge = run.start - span.start <= GAP or span.stop - run.end <= GAP
+        if at_edge and clarities_db[best] >= CLEAR_DB:
+            loud = envelope.heights[:, columns[best]] >= SYLLABLE_SHARE * peaks[best, columns[best]]
+            steps = np.flatnonzero(loud)
+            _into_margins(
+                run,
+                span,
+                steps[envelope.places(steps * STEP, (steps + 1) * STEP) @ places[best] >= SAME_PLACE].tolist(),
+            )
+        heard = pcm[
+            max(run.start - MARGIN, 0) : min(run.end, run.start + LONGEST) + MARGIN, envelope.channels[columns[best]]
+        ]
+        syllables = [normal[member] for member in run.members]
+        calls.append(Call(syllables, offset + run.start, run.start < span.start, clarities_db[best], heard))
     return calls
+
+
+def _into_margins(run: _Run, span: slice, steps: list[int]) -> None:
+    """Another chunk labels the sounds there, so the `steps` that are loud from the call's place stand for them."""
+    own_onset = run.start - OWN_ONSET * STEP
+    for start in (step * STEP for step in reversed(steps)):
+        if start < min(span.start, own_onset) and run.start - start - STEP <= GAP and run.end - start <= LONGEST:
+            run.start = start
+    for end in ((step + 1) * STEP for step in steps):
+        if end > max(span.stop, run.end) and end - STEP - run.end <= GAP and end - run.start <= LONGEST:
+            run.end = end

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from flockear.behavior.calls import find_calls
-from flockear.behavior.model import BehaviorModel
+from flockear.behavior.model import UNKNOWN, BehaviorModel
 from flockear.messages import Chunk, Sounds
 
 
@@ -14,7 +14,7 @@ def tag_calls(chunk: Chunk, sounds: Sounds, model: BehaviorModel) -> Sounds:
     """
     tagged = list(sounds.sounds)
     for call in find_calls(chunk, sounds):
-        behavior = model.name_of(model.encoder.embed(call.audio))
+        behavior = model.name_of(model.encoder.embed(call.audio)) if call.is_clear else UNKNOWN
         for index in call.syllables:
             later = call.continued or index != call.syllables[0]
             tagged[index] = replace(tagged[index], behavior=behavior, continues_call=later)

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from flockear.farm import Farm
-from flockear.farm.cages import wall_shape
+from flockear.farm.cages import has_cage
 from flockear.simulation.events import Event
 from flockear.simulation.examples import example_farm
 from flockear.simulation.scenes import Scene
@@ -92,7 +90,7 @@ def score(scene: Scene, seconds: float, reports: Iterable[Report]) -> Score:
     """Judge the coughs that all the arrays of one house reported. A report finds at most one true cough."""
     heard = {ids: aisle for ids, (_, aisle) in scene.farm.aisles.items() if aisle.arrays}
     truth = [_Cough(event, scene.end_s(event)) for event in scene.events(seconds) if event.label == "cough"]
-    total = Score(seconds / 60, sum(float(np.prod(wall_shape(aisle))) for aisle in heard.values()) * seconds / 3600)
+    total = Score(seconds / 60, sum(int(has_cage(aisle).sum()) for aisle in heard.values()) * seconds / 3600)
     found, placed = set[int](), set[int]()
     for report in reports:
         causes = [index for index, cough in enumerate(truth) if cough.explains(report)]

@@ -13,7 +13,7 @@ import numpy as np
 
 from flockear.audio import Audio
 from flockear.farm import Aisle, House
-from flockear.farm.cages import Cage, aisle_cages, cage_centres_m, cage_size_m
+from flockear.farm.cages import Cage, aisle_cages, cage_centres_m, cage_size_m, has_cage
 from flockear.messages import LABELS, Label
 from flockear.ndarrays import Doubles
 from flockear.simulation.settings import Settings
@@ -58,9 +58,9 @@ class Flock:
     def __init__(self, house: House, aisle: Aisle, settings: Settings) -> None:
         self.settings, self.name = settings, f"{house.id}/{aisle.id}"
         self.cages, self.centres_m, self.size_m = aisle_cages(house, aisle), cage_centres_m(aisle), cage_size_m(aisle)
+        self.stocked = np.flatnonzero(has_cage(aisle))
         self.sick = sorted({cage.index_in(aisle) for cage in settings.sick if cage[:2] == (house.id, aisle.id)})
-        length_m = aisle.cages.columns * aisle.cages.width_m
-        self.sounds_per_s = settings.din.sounds_per_s * max(1, length_m / STRETCH_M)
+        self.sounds_per_s = settings.din.sounds_per_s * max(1, aisle.length_m / STRETCH_M)
 
     def events(self, from_s: float = 0) -> Iterator[Event]:
         """In order, and without end unless the flock is silent."""
@@ -79,7 +79,7 @@ class Flock:
             else:
                 turns = np.sort(rng.uniform(0, BATCH, rng.poisson(BATCH)))
             starts_s = (batch * BATCH + turns) / self.sounds_per_s
-            indices = rng.integers(len(self.cages), size=len(turns))
+            indices = self.stocked[rng.integers(len(self.stocked), size=len(turns))]
             positions_m = self.centres_m[indices] + rng.uniform(-ROAM, ROAM, (len(turns), 3)) * self.size_m
             labels, seeds = rng.choice(len(LABELS), len(turns), p=shares), rng.integers(2**63, size=len(turns))
             for start_s, label, position_m, index, seed in zip(

@@ -52,8 +52,8 @@ def _calls_in(path: Path, model: Model) -> Iterator[Heard]:
             yield loudest_stretch(path, opening)
         return
     for chunk in cut_chunks(chain([opening], blocks), array="recording"):
-        for call in find_calls(chunk, classify(chunk, model)[0]):
-            if not call.continued:
+        for call in find_calls(chunk, classify(chunk, model).sounds):
+            if call.is_clear and not call.continued:
                 yield Heard(path, call.start_sample / RATE, call.audio)
 
 
