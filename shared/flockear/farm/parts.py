@@ -29,6 +29,7 @@ MIN_MICS = 4  # three delays fix a point in space
 MIN_APART_M = 0.005  # no capsule is smaller
 MAX_ALONG_M, MAX_ACROSS_M = 150, 40  # the longest house; no house is wider or higher, and no cough carries farther
 MAX_VACCINATION_DAYS = 60  # reactions last a week or two, and a longer entry would silence the alerts unnoticed
+MAX_FORMER_IDS = 20
 
 
 def _require_unique(what: str, values: Iterable[object]) -> None:
@@ -107,10 +108,24 @@ class Array(Part):
         return is_board(self.mics_m)
 
 
-class Aisle(Part):
+class Renamable(Part):
+    id: Id
+    former_ids: list[Id] = Field(default=[], max_length=MAX_FORMER_IDS)  # oldest first
+
+    @property
+    def ids(self) -> list[str]:
+        """All that it has had, oldest first."""
+        return list(dict.fromkeys([*self.former_ids, self.id]))
+
+    @property
+    def first_id(self) -> str:
+        """Its history is stored under this one."""
+        return self.ids[0]
+
+
+class Aisle(Renamable):
     """A `floor` fills in `width_m` and `cages`."""
 
-    id: Id
     floor: Floor | None = Field(default=None, exclude=True)  # a dump holds its zones instead
     width_m: Size
     cages: Cages
@@ -156,14 +171,13 @@ class Vaccination(Part):
             raise ValueError(f"last_day {self.last_day} is before first_day {self.first_day}; swap them")
         if (days := (self.last_day - self.first_day).days + 1) > MAX_VACCINATION_DAYS:
             raise ValueError(
-                f"last_day {self.last_day} makes it {days:,} days long, and none of them would alert; "
+                f"last_day {self.last_day} makes it {days:,} days long, and a rise would be expected on all of them; "
                 f"correct it to at most {MAX_VACCINATION_DAYS} days"
             )
         return self
 
 
-class House(Part):
-    id: Id
+class House(Renamable):
     lights_on: Clock
     lights_off: Clock
     temperature_c: float = Field(ge=-10, le=50)
@@ -173,7 +187,7 @@ class House(Part):
 
     @model_validator(mode="after")
     def _aisles_differ(self) -> Self:
-        _require_unique("aisle id", (aisle.id for aisle in self.aisles))
+        _require_unique("aisle id", (each for aisle in self.aisles for each in aisle.ids))
         return self
 
 
@@ -192,7 +206,7 @@ class Farm(Part):
 
     @model_validator(mode="after")
     def _ids_differ(self) -> Self:
-        _require_unique("house id", (house.id for house in self.houses))
+        _require_unique("house id", (each for house in self.houses for each in house.ids))
         _require_unique("array id", (site.array.id for site in self._sites()))
         return self
 
