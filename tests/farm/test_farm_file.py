@@ -47,6 +47,11 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
     assert load(FARM.replace("\n", "\r\n"), encoding) == load(FARM)
 
 
+def test_the_hours_of_light_may_be_left_out(load):
+    (house,) = load("".join(line for line in FARM.splitlines(True) if "lights_" not in line)).houses
+    assert (house.lights_on, house.lights_off) == (None, None)
+
+
 def test_an_hour_needs_no_leading_zero(load):
     assert load(FARM.replace('"04:00"', "4:00")) == load(FARM)
 

@@ -178,8 +178,8 @@ class Vaccination(Part):
 
 
 class House(Renamable):
-    lights_on: Clock
-    lights_off: Clock
+    lights_on: Clock | None = None  # alerts learn the pattern of the day from the house itself
+    lights_off: Clock | None = None
     temperature_c: float = Field(ge=-10, le=50)
     flock_placed: Day | None = None  # history before this day belongs to other birds
     vaccinations: list[Vaccination] = Field(default=[])

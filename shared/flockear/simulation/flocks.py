@@ -17,6 +17,7 @@ COLUMNS, TIERS = 16, 4
 ARRAY_CAGES = 2 * COLUMNS * TIERS
 # Columns, tiers, and the bouts an hour that each of those cages gains.
 OUTBREAKS = {"strong": (1, 1, 10.0), "weak": (1, 1, 2.0), "patch": (3, 2, 1.0)}
+LIT_HOURS = range(5, 21)
 CALLS_PER_HOUR = {"foraging": 150, "greeting": 60, "tidbitting": 30, "unknown": 60}  # for an aisle, in the light
 
 
@@ -45,7 +46,7 @@ def make_farm(aisles: int, **settings: object) -> Farm:
         for n in range(1, aisles + 1)
     ]
     timezone = settings.pop("timezone", "UTC")
-    house = {"id": "h1", "lights_on": "05:00", "lights_off": "21:00", "temperature_c": 21, "aisles": rows}
+    house = {"id": "h1", "temperature_c": 21, "aisles": rows}
     return Farm.model_validate({"timezone": timezone, "houses": [house | settings]})
 
 
@@ -65,7 +66,7 @@ class Flock:
             return rng.lognormal(-(deviation**2) / 2, deviation, shape)
 
         clock = np.arange(days * 24) % 24
-        light = (clock >= house.lights_on.hour) & (clock < house.lights_off.hour)
+        light = np.isin(clock, LIT_HOURS)
         rhythm = np.where(light, 1, conditions.night)
         rhythm = rhythm / rhythm.mean() * swing(conditions.day_swing, days).repeat(24)
         rhythm *= conditions.bouts_per_hour * swing(conditions.hour_swing, len(clock))
