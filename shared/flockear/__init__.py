@@ -6,11 +6,25 @@ Each is imported when it is first used, so that `import flockear` loads neither 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Alert", "Farm", "InputError", "Place", "Sound", "analyze", "backtest", "load_farm", "locate"]
+__all__ = [
+    "Alert",
+    "Dating",
+    "Farm",
+    "Hearing",
+    "InputError",
+    "Place",
+    "Sound",
+    "analyze",
+    "backtest",
+    "load_farm",
+    "locate",
+]
 
 _MODULES = {
     "analyze": "api.analyze",
     "Sound": "pipeline.rows",
+    "Hearing": "pipeline.rows",
+    "Dating": "pipeline.rows",
     "locate": "api.locate",
     "Place": "api.locate",
     "backtest": "api.backtest",
@@ -27,7 +41,7 @@ if TYPE_CHECKING:
     from flockear.errors import InputError
     from flockear.farm import Farm
     from flockear.farm.file import load_farm
-    from flockear.pipeline.rows import Sound
+    from flockear.pipeline.rows import Dating, Hearing, Sound
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,7 +1,5 @@
 import os
-from datetime import datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import av
 import numpy as np
@@ -9,10 +7,9 @@ import pytest
 import soundfile
 
 from flockear.audio import RATE, Pcm
-from flockear.audio.recordings import duration_s, find_recordings, read_audio, start_sample
+from flockear.audio.recordings import duration_s, find_recordings, read_audio
 from flockear.errors import InputError
 
-SHANGHAI = ZoneInfo("Asia/Shanghai")
 CLEAN = (np.random.default_rng(0).integers(-9000, 9000, (3 * RATE + 17, 4)) / 32768).astype(np.float32)
 
 
@@ -173,33 +170,6 @@ def test_folders_give_their_audio_files_once_and_in_order(tmp_path):
 def test_a_folder_without_recordings_is_an_error(tmp_path):
     with pytest.raises(InputError, match="holds no recordings"):
         find_recordings([tmp_path])
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "20260301_043000",
-        "SMM01234_20260301_043000",
-        "20260301-043000-0001",
-        "a1_20260301043000",
-        "2026-03-01 04.30.00",
-        "2026-03-01_04-30-00_Zone2",
-        "2026-03-01T04:30:00",
-        "2026-02-28T20:30:00.000Z",
-        "20260228T213000+0100",
-        "20260228T153000-0500",
-        "2026-02-28T15:30:00-05:00",
-    ],
-)
-def test_a_time_in_the_name_dates_a_recording(name):
-    expected = datetime(2026, 3, 1, 4, 30, tzinfo=SHANGHAI).timestamp() * RATE
-    assert start_sample(Path(f"{name}.wav"), SHANGHAI) == expected
-
-
-@pytest.mark.parametrize("name", ["take1.wav", "20261399_043000.wav", "20260301.flac"])
-def test_otherwise_it_ended_when_it_was_last_written(tmp_path, name):
-    os.utime(write(tmp_path / name), (1_800_000_000, 1_800_000_000))
-    assert start_sample(tmp_path / name, SHANGHAI) == 1_800_000_000 * RATE - len(CLEAN)
 
 
 def test_tags_that_are_not_utf_8_do_not_stop_a_recording_from_being_read(tmp_path):

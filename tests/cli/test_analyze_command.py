@@ -46,7 +46,7 @@ def test_json_and_csv_hold_the_same_sounds_and_a_file_name_stays_text(scene, tmp
     monkeypatch.chdir(tmp_path)
     shutil.copy(scene / "short.wav", "=20270101_043000.wav")
     found = rows(flockear("analyze", "=20270101_043000.wav", "--farm", scene / "farm.yaml", "--json", "--csv", "s.csv"))
-    table = list(csv.DictReader((tmp_path / "s.csv").read_text("utf-8-sig").splitlines()))
+    table = list(csv.DictReader((tmp_path / "s.csv").read_text("utf-8").splitlines()))
     assert {row["label"] for row in found} == {"cough", "normal", "noise"}
     assert [(float(row["start_s"]), row["cage"]) for row in table] == [
         (r["start_s"], r.get("cage") or "") for r in found
@@ -109,6 +109,11 @@ def test_copied_recordings_do_not_share_one_stretch_of_time(scene, tmp_path):
         ("stereo.wav --farm missing.yaml", "missing.yaml: cannot read the farm file"),
         ("stereo.wav --farm farm.yaml --array a9", "no array 'a9'"),
         ("stereo.wav --model text.wav", "not a model bundle"),
+        ("stereo.wav --threshold 80", "--threshold is 80.0"),
+        ("stereo.wav --threshold nan", "--threshold is nan"),
+        ("stereo.wav --start 01/02/2027", "--start is '01/02/2027'"),
+        ("stereo.wav --timezone Berlin", "--timezone is 'Berlin'"),
+        ("stereo.wav --hearing a.csv --raven a.csv", "file name of its own"),
         ("stereo.wav --csv empty.wav", "file name of its own"),
         ("stereo.wav --farm farm.yaml --csv farm.yaml", "file name of its own"),
         ("stereo.wav --model my.model --report my.model", "file name of its own"),

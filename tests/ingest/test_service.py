@@ -15,7 +15,8 @@ from click.testing import CliRunner
 
 from deploy.local.processes import FLOCKEAR, LOOPBACK, FlockEarService, free_port, http_get, wait_for
 from flockear.audio import RATE
-from flockear.audio.recordings import read_blocks, start_sample
+from flockear.audio.dating import date_recordings
+from flockear.audio.recordings import read_blocks
 from flockear.chunking.chunks import cut_chunks
 from flockear_services.cli.main import main
 from flockear_services.streaming.bus import reader
@@ -35,7 +36,7 @@ def test_files_give_the_chunks_of_analyze_on_every_run(tmp_path, service_env, ka
     assert [ingest(service_env, "--farm", farm).returncode for _ in range(2)] == [0, 0]
     sent = sent_chunks(kafka)
     for array, path in ("a", tmp_path / "a.wav"), ("b", tmp_path / "20260301_043000.flac"):
-        start = start_sample(path, ZoneInfo("Asia/Shanghai"))
+        start = date_recordings([path], ZoneInfo("Asia/Shanghai"), pytest.fail)[path].start_sample
         expected = list(cut_chunks(read_blocks(path, [4, 1, 2, 3]), array=array, start_sample=start))
         assert [chunk for chunk in sent if chunk.array == array] == 2 * expected
 

@@ -8,6 +8,7 @@ from flockear.audio import RATE, Pcm
 from flockear.farm import Farm
 from flockear.messages import Cough, Located, Sound, Sounds
 from flockear.report.page import Report
+from flockear.report.tally import Tally
 from flockear.simulation.examples import example_farm
 from flockear.simulation.sounds import synthesise
 
@@ -41,33 +42,40 @@ def farm_of(columns=16, tiers=4, aisles=1, timezone="Asia/Shanghai", channels=(0
     return Farm.model_validate(tree)
 
 
-def listen(report, from_s, to_s, *, file="night.wav", array="h1-a1", faults=None, sounds=(), start=NOON):
-    span = {"start_sample": start + from_s * RATE, "end_sample": start + to_s * RATE}
-    tagged = [Sound(**span, cough_probability=0, **sound) for sound in sounds]
-    report.add_sounds(file, Sounds(array=array, **span, model="m1", sounds=tagged, faults=faults or {}))
+def report_of(farm):
+    return Report(Tally(farm))
 
 
-def cough(report, at_s, cage, *, file="night.wav", array="h1-a1", start=NOON):
-    onset = start + int(at_s * RATE)
-    common = {
-        "array": array,
-        "start_sample": onset,
-        "end_sample": onset + 1600,
-        "cough_probability": 0.9,
-        "model": "m1",
-    }
-    located = Located(**common, outcome="placed" if cage else "unclear", cage=cage, cage_probability=cage and 0.8)
-    report.add_cough(file, Cough(**common, pcm=PCM, pcm_start_sample=onset - 3200), located if report.farm else None)
+def listen(
+    report, from_s, to_s, coughs=(), *, file="night.wav", array="h1-a1", start=NOON, sounds=(), pcm=PCM, **heard
+):
+    """Minute by minute. Each cough is its second and its cage, its stretch or None. `heard` goes into each Sounds."""
+    for first_s in range(from_s, to_s, 60):
+        span = {"start_sample": start + first_s * RATE, "end_sample": start + min(first_s + 60, to_s) * RATE}
+        tagged = [Sound(**span, cough_probability=0, **sound) for sound in sounds if first_s == from_s]
+        found = [_cough(array, start + int(s * RATE), place, pcm) for s, place in coughs if 0 <= s - first_s < 60]
+        tagged += [sound for sound, _, _ in found]
+        located = [located for _, _, located in found if report.farm]
+        report.tally.add(file, Sounds(array=array, **span, model="m1", sounds=tagged, **heard), located)
+        for _, cough, place in found:
+            report.samples.add(file, cough, place if report.farm else None)
+
+
+def _cough(array, onset, place, pcm):
+    span = {"start_sample": onset, "end_sample": onset + 1600, "cough_probability": 0.9}
+    where = {"outcome": "unclear", "stretch_m": place}
+    if isinstance(place, str):
+        where = {"outcome": "placed", "cage": place, "cage_probability": 0.8}
+    cough = Cough(array=array, **span, model="m1", pcm=pcm, pcm_start_sample=onset - 3200)
+    return Sound(**span, label="cough"), cough, Located(array=array, **span, model="m1", **where)
 
 
 def outbreak(file="night.wav"):
     """Ten minutes with the fifth and sixth unheard, 20 coughs from SICK and 3 others."""
-    report = Report(farm_of(channels=(1, 2, 3, 4)))
+    report = report_of(farm_of(channels=(1, 2, 3, 4)))
     calls = [{"label": "normal", "behavior": "foraging"}, {"label": "noise"}]
-    listen(report, 0, 240, file=file, sounds=calls * 3)
-    listen(report, 360, 600, file=file, faults={2: "dead"})
-    for index in range(20):
-        cough(report, 365 + 9 * index, SICK, file=file)
-    for at_s, cage in ((65, "h1/a1/L001-1"), (130, "h1/a1/L016-4"), (200, None)):
-        cough(report, at_s, cage, file=file)
+    strays = [(65, "h1/a1/L001-1"), (130, "h1/a1/L016-4"), (200, None)]
+    listen(report, 0, 240, strays, file=file, sounds=calls * 3, hearing=[1] * 4)
+    listen(report, 240, 360, file=file, hearing=[0] * 4)
+    listen(report, 360, 600, [(365 + 9 * n, SICK) for n in range(20)], file=file, faults={2: "dead"}, hearing=[1] * 4)
     return report

@@ -8,7 +8,8 @@ from PIL import Image
 
 from flockear.audio import RATE, Pcm
 from flockear.chunking.excerpts import clearest_channel
-from flockear.farm.cages import Cage
+from flockear.farm.cages import Cage, has_cage
+from flockear.farm.walls import Wall
 from flockear.messages import Excerpt
 from flockear.report.clips import spectrogram_png, wav_bytes
 from flockear.report.render import duration
@@ -59,3 +60,11 @@ def test_a_long_wall_shows_its_marked_cage_close_up_and_stays_small():
     assert wall.count("h1/a1/R249-8: 77 coughs") == 2
     assert 'href="/cage?name=h1/a1/R249-8&amp;&#34;"' in wall
     assert len(wall) < 200_000
+
+
+def test_a_place_without_a_cage_is_neither_quiet_nor_unheard():
+    house, aisle, _ = farm_of().site("h1-a1")
+    cages = aisle.cages.model_copy(update={"sides": "left", "left": Wall(last_column=10, tiers=3)})
+    aisle = aisle.model_copy(update={"cages": cages})
+    wall = cage_wall(house, aisle, np.where(has_cage(aisle), 0, np.nan))
+    assert ("Right side" in wall, "not heard" in wall, wall.count(": 0 coughs")) == (False, False, 30)

@@ -1,56 +1,79 @@
-"""Everything that `analyze` writes: rows as they come, then the summary and the report."""
+"""Everything that `analyze` writes: rows as they come, then the summary, the hearing and the report."""
 
 import json
 import sys
-from datetime import UTC
 from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import click
+from tqdm import tqdm
 
-from flockear.farm import Farm
+from flockear.api.analyze import Analysis
+from flockear.pipeline.annotations import Annotations, Program
 from flockear.pipeline.backtest import Backtest
-from flockear.pipeline.rows import CsvRows, sounds_of
-from flockear.pipeline.stages import Findings, Recording
-from flockear.pipeline.summary import Summary
+from flockear.pipeline.csv_tables import SOUND_COLUMNS, Table, sound_row, write_hearing
+from flockear.pipeline.recording import Recording
+from flockear.pipeline.rows import hearing_of, sounds_of
+from flockear.pipeline.stages import Findings
+from flockear.pipeline.summary import dated_line, summary_lines
+
+
+class Paths(NamedTuple):
+    csv: Path | None
+    hearing: Path | None
+    report: Path | None
+    raven: Path | None
+    audacity: Path | None
 
 
 class Outputs:
-    def __init__(self, farm: Farm | None, *, as_json: bool, csv_path: Path | None, report_path: Path | None) -> None:
-        self.as_json, self.report_path = as_json, report_path
-        self.timezone = farm.timezone if farm else UTC
-        self.summary = Summary()
-        self.backtest = Backtest(farm) if farm else None
-        self.table = CsvRows(csv_path) if csv_path else None
+    def __init__(self, analysis: Analysis, paths: Paths, *, as_json: bool) -> None:
+        self.tally, self.paths, self.as_json = analysis.tally, paths, as_json
+        self.begun: set[Recording] = set()
+        self.backtest = Backtest(self.tally.farm) if self.tally.farm else None
+        self.table = Table(paths.csv, SOUND_COLUMNS) if paths.csv else None
+        programs: dict[Program, Path | None] = {"raven": paths.raven, "audacity": paths.audacity}
+        self.annotations = [Annotations(name, path, analysis.recordings) for name, path in programs.items() if path]
         self.report = None
-        if report_path:
+        if paths.report:
             from flockear.report.page import Report  # its imports would add a fifth to start-up
 
-            self.report = Report(farm)
+            self.report = Report(self.tally)
 
     def add(self, recording: Recording, findings: Findings) -> None:
-        self.summary.add(recording, findings)
+        if recording not in self.begun:
+            self.begun.add(recording)
+            tqdm.write(dated_line(recording, self.tally.timezone), sys.stderr)
         if self.backtest:
             self.backtest.add(findings.sounds)
             for place in findings.located:
                 self.backtest.add(place)
         if self.report:
-            self.report.add_sounds(str(recording.source), findings.sounds)
             for cough, located in zip_longest(findings.coughs, findings.located):
-                self.report.add_cough(str(recording.source), cough, located)
-        if self.as_json:
-            sounds = sounds_of(recording, findings, self.timezone)
-            sys.stdout.write("".join(f"{json.dumps(sound.as_dict())}\n" for sound in sounds))
-        if self.table:
-            self.table.write(sounds_of(recording, findings, self.timezone))
+                self.report.samples.add(recording.file, cough, located)
+        if self.as_json or self.table or self.annotations:
+            self._write_rows(recording, findings)
 
     def finish(self) -> None:
-        """With JSON on standard output, the summary goes to standard error."""
-        if not self.summary.heard_s:
+        """With JSON on standard output, the summary goes to standard error. If nothing was read, no file changes."""
+        if not self.tally.recordings:
             return
-        spikes = [(s.sentence(self.timezone), s.cages) for s in self.backtest.spikes()] if self.backtest else []
-        for line in self.summary.lines([sentence for sentence, _ in spikes] if self.backtest else None):
+        zone = self.tally.timezone
+        spikes = [(spike.sentence(zone), spike.cages) for spike in self.backtest.spikes()] if self.backtest else []
+        for line in summary_lines(self.tally, [sentence for sentence, _ in spikes]):
             click.echo(line, err=self.as_json)
-        if self.report and self.report_path:
-            self.report.write(self.report_path, spikes)
-            click.echo(f"Report: {self.report_path}", err=self.as_json)
+        if self.paths.hearing:
+            write_hearing(self.paths.hearing, hearing_of(self.tally))
+        if self.report and self.paths.report:
+            self.report.write(self.paths.report, spikes)
+            click.echo(f"Report: {self.paths.report}", err=self.as_json)
+
+    def _write_rows(self, recording: Recording, findings: Findings) -> None:
+        sounds = list(sounds_of(recording, findings, self.tally.timezone))
+        if self.as_json:
+            sys.stdout.write("".join(f"{json.dumps(sound.as_dict())}\n" for sound in sounds))
+        if self.table:
+            self.table.write(map(sound_row, sounds))
+        for annotations in self.annotations:
+            annotations.write(recording, sounds)

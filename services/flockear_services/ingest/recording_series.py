@@ -7,7 +7,8 @@ from pathlib import Path
 from threading import Event
 
 from flockear.audio import RATE
-from flockear.audio.recordings import OnError, date_recordings, duration_s, find_recordings, read_blocks
+from flockear.audio.dating import date_recordings
+from flockear.audio.recordings import OnError, duration_s, find_recordings, read_blocks
 from flockear.chunking.chunks import array_chunks
 from flockear.errors import InputError
 from flockear.farm import Array
@@ -25,21 +26,12 @@ class RecordingSeries:
 
     def chunks(self, on_error: OnError, *, paced_until: Event | None = None) -> Iterator[Chunk]:
         """A bad file does not stop the rest. With `paced_until`, chunks come in real time until that is set."""
-        if self.start is None:
-            starts = date_recordings(self.paths, self.timezone, on_error)
-        else:
-            starts = dict.fromkeys(self.paths, self.start)
-        end = 0
-        for path, start in starts.items():
-            if self.start is not None:
-                start = max(start, end)
+        for path, (start, _, _) in date_recordings(self.paths, self.timezone, on_error, start=self.start).items():
             chunks = array_chunks(read_blocks(path, self.array.channels), self.array, start)
             if paced_until is not None:
                 chunks = _paced(chunks, start, duration_s(path) or 0, paced_until)
             try:
-                for chunk in chunks:
-                    end = chunk.end_sample
-                    yield chunk
+                yield from chunks
             except InputError as error:
                 on_error(error)
 

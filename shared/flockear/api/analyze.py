@@ -1,41 +1,58 @@
 """`flockear.analyze`"""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
-from flockear.api.arguments import PathLike, SamplesLike, as_farm, as_list, as_path, as_samples
+from flockear.api.arguments import PathLike, SamplesLike, as_farm, as_list, as_path, as_samples, as_zone
 from flockear.audio import RATE
-from flockear.audio.recordings import OnError, date_recordings, duration_s, find_recordings
+from flockear.audio.clock import parse_start
+from flockear.audio.dating import BY_START, Dated
+from flockear.audio.recordings import OnError, find_recordings
 from flockear.errors import InputError
-from flockear.farm import Array, Farm
-from flockear.messages import LAST_SAMPLE
+from flockear.farm import Farm
 from flockear.pipeline.parallel import MIN_PARALLEL_S, run_all
-from flockear.pipeline.rows import Sound, sounds_of
-from flockear.pipeline.stages import Findings, Pipeline, Recording
+from flockear.pipeline.recording import Recording, by_arrays, recordings_of, usual_arrays
+from flockear.pipeline.rows import Dating, Hearing, Sound, hearing_of, iso_time, sounds_of
+from flockear.pipeline.settings import Settings
+from flockear.pipeline.stages import Findings
+from flockear.report.tally import Tally
 
 
 class Analysis(Iterator[Sound]):
-    """The sounds of some recordings. Audio is read as they are asked for, in constant memory."""
+    """The sounds of some recordings. Audio is read as they are asked for, and is not kept."""
 
     def __init__(
-        self, farm: Farm | None, pipeline: Pipeline, recordings: list[Recording], jobs: int | None, on_error: OnError
+        self, settings: Settings, recordings: list[Recording], tally: Tally, jobs: int | None, on_error: OnError
     ) -> None:
-        self.farm, self._pipeline, self._recordings, self._on_error = farm, pipeline, recordings, on_error
-        self.duration_s = sum(duration_s(recording.source) or 0 for recording in recordings)
+        self.recordings, self.tally, self._settings, self._on_error = recordings, tally, settings, on_error
+        self.duration_s = sum(one.dated.frames * max(len(one.arrays), 1) for one in recordings) / RATE
         self._jobs = jobs or (os.cpu_count() or 1 if self.duration_s >= MIN_PARALLEL_S else 1)
-        self._sounds = (sound for found in self.findings() for sound in sounds_of(*found, _timezone(farm)))
+        self._sounds = (sound for found in self.findings() for sound in sounds_of(*found, tally.timezone))
+        tally.dated_by = {recording.file: recording.dated.by for recording in recordings}
 
     def __next__(self) -> Sound:
         return next(self._sounds)
 
+    @property
+    def hearing(self) -> list[Hearing]:
+        """For each minute of each array that has been read so far."""
+        return list(hearing_of(self.tally))
+
+    @property
+    def dates(self) -> list[Dating]:
+        """Of each recording, before any is read."""
+        zone = self.tally.timezone
+        return [Dating(one.file, iso_time(one.start_sample, zone), one.dated.by) for one in self.recordings]
+
     def findings(self, *, keep_clips: bool = False) -> Iterator[tuple[Recording, Findings]]:
-        """The same analysis chunk by chunk, with the time heard and microphones' faults, for summaries and reports."""
-        for recording, chunks in run_all(self._pipeline, self._recordings, jobs=self._jobs, keep_clips=keep_clips):
+        """The same analysis chunk by chunk. Each chunk is in `tally` by the time that it is yielded."""
+        for recording, chunks in run_all(self._settings, self.recordings, jobs=self._jobs, keep_clips=keep_clips):
             try:
-                yield from ((recording, findings) for findings in chunks)
+                for findings in chunks:
+                    self.tally.add(recording.file, findings.sounds, findings.located)
+                    yield recording, findings
             except InputError as error:
                 self._on_error(error)
 
@@ -45,67 +62,50 @@ def analyze(
     farm: Farm | PathLike | None = None,
     *,
     rate: float | None = None,
-    start: datetime | None = None,
+    start: datetime | str | None = None,
+    timezone: tzinfo | str | None = None,
     array: str | None = None,
     model: PathLike | None = None,
     behavior_model: PathLike | None = None,
+    threshold: float | None = None,
     jobs: int | None = 1,
     on_error: OnError | None = None,
 ) -> Analysis:
     """Yield each sound of a recording, and with a farm each cough's cage. Raises InputError.
 
-    `recording` is a file, a folder, several of those, or (frames, channels) samples at `rate` Hz that begin at `start`.
-    `jobs` files are analysed at once; None is one for each core. With `on_error`, a file that cannot be read is passed
-    to it as an InputError, and the rest follow.
+    `recording` is a file, a folder, several of those, or (frames, channels) samples at `rate` Hz. `start` is when it
+    began, in place of what a file says, and `timezone` is that of the recorder's clock. `threshold` is the probability
+    that makes a sound a cough. `jobs` files are analysed at once; None is one for each core. With `on_error`, a file
+    that cannot be read is passed to it as an InputError, and the rest follow.
     """
     if array and farm is None:
         raise InputError("array= names an array of the farm file; add farm=")
-    loaded, on_error = None if farm is None else as_farm(farm), on_error or _raise
-    pipeline = Pipeline(
+    if threshold is not None and not (isinstance(threshold, int | float) and 0 < threshold < 1):
+        raise InputError(f"--threshold is {threshold!r}; give a probability above 0 and below 1, such as 0.8")
+    loaded = None if farm is None else as_farm(farm)
+    zone = as_zone(timezone) if timezone is not None else loaded.timezone if loaded else UTC
+    start_sample = None if start is None else parse_start(start, zone)
+    settings = Settings(
         loaded,
         as_path(model, "model") if model else None,
         as_path(behavior_model, "behavior_model") if behavior_model else None,
+        threshold,
     )
+    _ = settings.pipeline  # a bad bundle is reported before any recording is
+    tally = Tally(loaded, zone)
+
+    def fail(error: InputError) -> None:
+        if on_error is None:
+            raise error
+        tally.failures.append(str(error))
+        on_error(error)
+
     if samples := as_samples(recording, rate):
-        recordings = [Recording(samples, loaded.site(array).array if loaded else None, _start_sample(start, loaded))]
-    elif start:
-        raise InputError("start= goes only with samples; a file is dated by its name, such as 20270301_043000.wav")
+        dated = Dated(start_sample or 0, round(samples.duration_s * RATE), "nothing" if start is None else BY_START)
+        recordings = [Recording(samples, usual_arrays(loaded, array) if loaded else [], dated)]
     else:
         files = find_recordings(as_path(path, "recording") for path in as_list(recording))
         folder = Path() if farm is None or isinstance(farm, Farm) else Path(farm).parent
-        recordings = [
-            Recording(path, owner, start_sample)
-            for owner, own in (_by_array(files, loaded, folder, array) if loaded else [(None, files)])
-            for path, start_sample in date_recordings(own, _timezone(loaded), on_error).items()
-        ]
-    return Analysis(loaded, pipeline, recordings, jobs, on_error)
-
-
-def _raise(error: InputError) -> None:
-    raise error
-
-
-def _timezone(farm: Farm | None) -> tzinfo:
-    return farm.timezone if farm else UTC
-
-
-def _start_sample(start: datetime | None, farm: Farm | None) -> int:
-    if start is None:
-        return 0
-    if isinstance(start, datetime):
-        sample = round(start.replace(tzinfo=start.tzinfo or _timezone(farm)).timestamp() * RATE)
-        if 0 <= sample < LAST_SAMPLE:
-            return sample
-    raise InputError(f"start is {start!r}; give a datetime between 1970 and 2100")
-
-
-def _by_array(
-    files: list[Path], farm: Farm, folder: Path, array_id: str | None
-) -> Sequence[tuple[Array | None, list[Path]]]:
-    """A file is of the array that is named; or else of the one whose `source` holds it, or the only one."""
-    sources = {} if array_id else {(folder / site.array.source).resolve(): name for name, site in farm.sites.items()}
-    owned = defaultdict(list)
-    for path in files:
-        places = (path.resolve(), *path.resolve().parents)
-        owned[next((sources[place] for place in places if place in sources), array_id)].append(path)
-    return [(farm.site(name).array, own) for name, own in owned.items()]
+        owners = by_arrays(files, loaded, folder, array) if loaded else [([], files)]
+        recordings = [one for arrays, own in owners for one in recordings_of(own, arrays, zone, start_sample, fail)]
+    return Analysis(settings, recordings, tally, jobs, fail)

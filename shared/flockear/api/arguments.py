@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flockear.audio.clock import parse_zone
 from flockear.audio.samples import Samples
 from flockear.errors import InputError
 from flockear.farm import Farm
@@ -30,6 +32,10 @@ def as_list(value: object) -> list[object]:
 
 def as_farm(farm: Farm | PathLike) -> Farm:
     return farm if isinstance(farm, Farm) else load_farm(as_path(farm, "farm"))
+
+
+def as_zone(timezone: object) -> tzinfo:
+    return timezone if isinstance(timezone, tzinfo) else parse_zone(str(timezone))
 
 
 def as_samples(recording: object, rate: float | None) -> Samples | None:

@@ -101,15 +101,21 @@ def _samples(batch: list[av.AudioFrame]) -> NDArray[Any]:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def as_block(raw: NDArray[Any], channels: Sequence[int] | None) -> Block:
-    """Finite samples of the given channels, from (frames, channels) floats or PCM integers."""
-    count, dtype = raw.shape[1], raw.dtype
+def pick_channels(count: int, channels: Sequence[int] | None) -> list[int]:
+    """Those that are asked for, or else the first MAX_CHANNELS of the `count` that there are."""
     picked = list(range(min(count, MAX_CHANNELS)) if channels is None else channels)
     if max(picked) >= count:
         raise InputError(
             f"it has {count} channel{'s' * (count > 1)}, but the array uses channels {picked}, counted from 0; "
             "record all of the device's channels, or correct `channels`"
         )
+    return picked
+
+
+def as_block(raw: NDArray[Any], channels: Sequence[int] | None) -> Block:
+    """Finite samples of the given channels, from (frames, channels) floats or PCM integers."""
+    count, dtype = raw.shape[1], raw.dtype
+    picked = pick_channels(count, channels)
     if picked != list(range(count)):
         raw = raw.take(picked, axis=1)
     if dtype == np.int16:

@@ -1,23 +1,18 @@
-"""What is reported of each sound, and its table."""
+"""What is reported of each sound, each minute and each recording."""
 
-import csv
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from pathlib import Path
 from typing import Any
 
 from flockear.audio import RATE
 from flockear.messages import Label, Outcome
-from flockear.pipeline.stages import Findings, Recording
-from flockear.tables import as_cell
+from flockear.pipeline.recording import Recording
+from flockear.pipeline.stages import Findings
+from flockear.report.tally import Tally
 
-COUGH_FIELDS = ("position_m", "cage", "cage_probability", "outcome", "candidates")  # only a cough has these in JSON
-CSV_COLUMNS = [
-    *("file", "array", "time", "start_s", "end_s", "label", "cough_probability", "behavior"),
-    *("x_m", "y_m", "z_m", "cage", "cage_probability", "outcome", "candidates", "model"),
-]
+# Only a cough has these in JSON.
+COUGH_FIELDS = ("position_m", "cage", "cage_probability", "outcome", "candidates", "stretch_m")
 
 
 @dataclass(frozen=True)
@@ -38,9 +33,48 @@ class Sound:
     outcome: Outcome | None
     candidates: dict[str, float] | None
     model: str
+    stretch_m: list[float] | None
 
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if self.label == "cough" or name not in COUGH_FIELDS}
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """A row of `flockear analyze --hearing`: how well one array heard in one minute of a recording."""
+
+    file: str
+    array: str | None
+    time: str
+    start_s: float
+    end_s: float
+    hearing: float | None  # None where the model does not measure it
+
+
+@dataclass(frozen=True)
+class Dating:
+    """When a recording began, and how that is known."""
+
+    file: str
+    time: str
+    dated_by: str
+
+
+def iso_time(sample: int, timezone: tzinfo) -> str:
+    return datetime.fromtimestamp(sample / RATE, timezone).isoformat(timespec="milliseconds")
+
+
+def hearing_of(tally: Tally) -> Iterator[Hearing]:
+    for (file, array), listened in tally.recordings.items():
+        for start, end, hearing in listened.minutes():
+            yield Hearing(
+                file=file,
+                array=array if tally.farm else None,
+                time=iso_time(start, tally.timezone),
+                start_s=round((start - listened.start_sample) / RATE, 3),
+                end_s=round((end - listened.start_sample) / RATE, 3),
+                hearing=None if hearing is None else round(hearing, 3),
+            )
 
 
 def sounds_of(recording: Recording, findings: Findings, timezone: tzinfo) -> Iterator[Sound]:
@@ -48,9 +82,9 @@ def sounds_of(recording: Recording, findings: Findings, timezone: tzinfo) -> Ite
     for sound in findings.sounds.sounds:
         place = places.get(sound.start_sample) if sound.label == "cough" else None
         yield Sound(
-            file=str(recording.source),
-            array=recording.array.id if recording.array else None,
-            time=datetime.fromtimestamp(sound.start_sample / RATE, timezone).isoformat(timespec="milliseconds"),
+            file=recording.file,
+            array=findings.sounds.array if recording.arrays else None,
+            time=iso_time(sound.start_sample, timezone),
             start_s=round((sound.start_sample - recording.start_sample) / RATE, 3),
             end_s=round((sound.end_sample - recording.start_sample) / RATE, 3),
             label=sound.label,
@@ -62,23 +96,5 @@ def sounds_of(recording: Recording, findings: Findings, timezone: tzinfo) -> Ite
             outcome=place.outcome if place else None,
             candidates=place.candidates if place else None,
             model=findings.sounds.model,
+            stretch_m=[round(metres, 2) for metres in place.stretch_m] if place and place.stretch_m else None,
         )
-
-
-class CsvRows:
-    """The file is replaced at the first `write`, so a run that reads nothing leaves an earlier table alone."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.mode = path, "w"
-
-    def write(self, sounds: Iterable[Sound]) -> None:
-        # The byte order mark tells spreadsheets that it is UTF-8.
-        with self.path.open(self.mode, newline="", encoding="utf-8-sig", errors="replace") as file:
-            writer = csv.DictWriter(file, CSV_COLUMNS, extrasaction="ignore")
-            if self.mode == "w":
-                writer.writeheader()
-            for row in map(Sound.as_dict, sounds):
-                flat = row | dict(zip(("x_m", "y_m", "z_m"), row.get("position_m") or (), strict=False))
-                flat["candidates"] = json.dumps(row["candidates"]) if row.get("candidates") else None
-                writer.writerow({column: as_cell(value) for column, value in flat.items()})
-        self.mode = "a"

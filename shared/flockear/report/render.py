@@ -7,19 +7,10 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from flockear.farm.cages import Cage
+from flockear.report.words import counted as counted
+from flockear.report.words import duration
 
 SIDE_NAMES = {"L": "left", "R": "right"}
-
-
-def duration(seconds: float) -> str:
-    """`45 s`, `5 min`, `4 min 30 s` or `2 h 5 min`."""
-    minutes, rest_s = divmod(round(seconds), 60)
-    parts = {"min": minutes, "s": rest_s} if minutes < 60 else {"h": minutes // 60, "min": minutes % 60}
-    return " ".join(f"{amount:,} {unit}" for unit, amount in parts.items() if amount) or f"{seconds:.1g} s"
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def directions(cage: Cage) -> str:

@@ -1,4 +1,4 @@
-"""Coughs over time, as a rate over the time that was heard."""
+"""Coughs over time, as a rate over the time that was heard, and how well each time was heard."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flockear.audio import RATE
+from flockear.ndarrays import Doubles
+from flockear.report.listened import NOT_HEARD, Minute
 
 MAX_BARS, MIN_BAR_S = 60, 10  # a shorter bar would show single coughs as high rates
 MAX_TICKS = 5  # that fit across a phone
@@ -37,27 +39,42 @@ class Clock:
 
 class Bar(NamedTuple):
     start_sample: int
-    heard_s: float  # summed over arrays
+    listened_s: float  # summed over arrays
+    heard_s: float  # the same, times hearing
     coughs: int
     singled_out: int  # of those coughs
 
     @property
+    def hearing(self) -> float:
+        return self.heard_s / self.listened_s if self.listened_s else 0
+
+    @property
+    def is_heard(self) -> bool:
+        return self.hearing >= NOT_HEARD
+
+    @property
     def per_minute(self) -> float:
-        return 60 * self.coughs / self.heard_s if self.heard_s else 0
+        return 60 * self.coughs / self.heard_s if self.is_heard else 0
 
 
 class Timeline:
     def __init__(
-        self, heard: Sequence[Sequence[int]], onsets: Sequence[int], singled_out: Sequence[int], clock: Clock
+        self, minutes: Sequence[Minute], onsets: Sequence[int], singled_out: Sequence[int], clock: Clock
     ) -> None:
-        """`heard` has a start and an end sample for each unbroken stretch, and at least one."""
-        starts, ends = np.array(heard).T
+        """There is at least one minute. One whose hearing was not measured counts in full."""
+        starts, ends = np.array([minute[:2] for minute in minutes]).T
+        hearing = np.array([1 if minute.hearing is None else minute.hearing for minute in minutes], float)
+        self.is_measured = any(minute.hearing is not None for minute in minutes)
         self.start, self.end, self.clock = int(starts.min()), int(ends.max()), clock
         count = int(np.clip((self.end - self.start) // (MIN_BAR_S * RATE), 1, MAX_BARS))
         self.bar_s = (self.end - self.start) / count / RATE
         edges = self.start + np.linspace(0, self.end - self.start, count + 1).astype(int)
-        heard_s = np.diff([(np.clip(edge, starts, ends) - starts).sum() for edge in edges]) / RATE
-        columns = [edges[:-1], heard_s, np.histogram(onsets, edges)[0], np.histogram(singled_out, edges)[0]]
+
+        def seconds(weights: Doubles) -> Doubles:
+            return np.diff([(np.clip(edge, starts, ends) - starts) @ weights for edge in edges]) / RATE
+
+        counts = np.histogram(onsets, edges)[0], np.histogram(singled_out, edges)[0]
+        columns = [edges[:-1], seconds(np.ones(len(minutes))), seconds(hearing), *counts]
         self.bars = [Bar(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
         highest = max(bar.per_minute for bar in self.bars) or 1
         decade = 10 ** math.floor(math.log10(highest))
