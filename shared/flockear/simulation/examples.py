@@ -9,6 +9,8 @@ LAYOUTS = {
     "spread": (16, [(1.0, 0.5, 2.6), (3.5, -0.5, 0.5), (6.1, 0.5, 0.5), (8.6, -0.5, 2.6)]),
     # The same aisle with twice the microphones, which is what helps most in a full house.
     "eight": (16, [(round(0.6 + 1.2 * index, 1), *CORNERS_M[index % 4]) for index in range(8)]),
+    # A whole aisle of 96 m on one array.
+    "long": (160, [(1.5 + 3.0 * index, *CORNERS_M[index % 4]) for index in range(32)]),
     # A 43 x 74.5 mm board, flat above the middle of the aisle.
     "board": (6, [(1.7785, 0.03725, 2.9), (1.8215, 0.03725, 2.9), (1.8215, -0.03725, 2.9), (1.7785, -0.03725, 2.9)]),
 }
