@@ -18,20 +18,26 @@ from flockear.messages import Chunk, decode
 from flockear_services.streaming.topics import AUDIO
 from tests.support.bus import read_topic
 
-MICS_M = [[0.8, -0.5, 2.7], [3.4, 0.5, 0.4], [6.2, -0.5, 0.4], [8.8, 0.5, 2.7]]
-
 
 def array(source, channels=(0, 1, 2, 3), name="a"):
-    return Array(id=name, source=source, channels=channels, mics_m=MICS_M)
+    mics_m = [
+        [0.2 + 9 * mic / len(channels), (-0.5, 0.5)[mic % 2], (2.7, 0.4)[mic % 3 % 2]] for mic in range(len(channels))
+    ]
+    return Array(id=name, source=source, channels=channels, mics_m=mics_m)
 
 
 def write_farm(folder, channels=(0, 1, 2, 3), **sources):
+    return _write(folder, [array(source, channels, name) for name, source in sources.items()])
+
+
+def write_shared_farm(folder, source, **channels):
+    return _write(folder, [array(source, own, name) for name, own in channels.items()])
+
+
+def _write(folder, arrays):
     """One aisle for each array."""
     cages = {"columns": 16, "tiers": 4, "width_m": 0.6, "height_m": 0.6, "depth_m": 0.5, "floor_gap_m": 0.3}
-    aisles = [
-        {"id": name, "width_m": 1.1, "cages": cages, "arrays": [array(source, channels, name).model_dump()]}
-        for name, source in sources.items()
-    ]
+    aisles = [{"id": each.id, "width_m": 1.1, "cages": cages, "arrays": [each.model_dump()]} for each in arrays]
     house = {"id": "h1", "lights_on": "04:00", "lights_off": "20:00", "temperature_c": 20, "aisles": aisles}
     (folder / "farm.yaml").write_text(json.dumps({"timezone": "Asia/Shanghai", "houses": [house]}))
     return folder / "farm.yaml"

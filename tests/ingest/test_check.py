@@ -8,7 +8,7 @@ from deploy.local.processes import LOOPBACK, FlockEarService, free_port, wait_fo
 from deploy.local.servers import Prometheus
 from flockear.audio import RATE
 from flockear_services.cli.main import main
-from tests.ingest.support import noise, tcp_server, wav_stream, write_farm
+from tests.ingest.support import noise, tcp_server, wav_stream, write_farm, write_shared_farm
 
 
 def check(farm, *flags, env=None):
@@ -33,8 +33,10 @@ def test_a_sound_installation_passes_once_prometheus_scrapes_it(tmp_path, farm, 
             wait_for(lambda: prometheus.query("flockear_array_last_arrival_timestamp_seconds"), "a scrape")
             results = check(farm, env=env)
     assert [name for name, (ok, _) in results.items() if ok] == [
-        *("farm file", "array a", "model", "Kafka", "Redis", "Prometheus")
+        *("farm file", "array a", "model", "Kafka", "Redis", "notifications", "Prometheus")
     ]
+    assert "covers 60 minutes of a classifier outage" in results["Kafka"][1]
+    assert "nobody is notified" in results["notifications"][1]
     assert results["array a"][1].endswith("at -26, -26, -26, -26 dBFS")
 
 
@@ -42,8 +44,9 @@ def test_every_failure_is_listed_with_its_fix_and_no_secret(farm):
     nobody = f"{LOOPBACK}:{free_port()}"
     flags = ["--source", f"rtsp://a:hush@{nobody}/hush", "--model", str(farm), "--kafka-brokers", nobody]
     flags += ["--redis-url", f"redis://:hush@{nobody}", "--prometheus-url", f"http://a:hush@{nobody}"]
-    results = check(farm, *flags)
-    assert [name for name, (ok, _) in results.items() if ok] == ["farm file"]
+    results = check(farm, *flags, env={"FLOCKEAR_NOTIFY": f"json://a:hush@{nobody}"})
+    assert [name for name, (ok, _) in results.items() if ok] == ["farm file", "notifications"]
+    assert results["notifications"][1] == "sent by the console"
     assert "Connection refused" in results["array a"][1]
     for server, flag in ("Kafka", "--kafka-brokers"), ("Redis", "--redis-url"), ("Prometheus", "--prometheus-url"):
         assert flag in results[server][1]
@@ -59,3 +62,13 @@ def test_a_faulty_microphone_is_named_by_its_channel_on_the_device(tmp_path):
     assert not ok
     assert "dead channel 5: check its cable" in detail
     assert "duplicated channel 4: choose the raw channels" in detail
+
+
+def test_a_source_that_two_arrays_share_is_opened_once(tmp_path):
+    samples = noise(6, channels=8)
+    samples[:, 6] = 0
+    with tcp_server(wav_stream(samples)) as port:
+        farm = write_shared_farm(tmp_path, f"tcp://{LOOPBACK}:{port}", a=[0, 1, 2, 3], b=[7, 6, 5, 4])
+        results = check(farm, "--no-servers")
+    assert results["array a"][0]
+    assert "dead channel 6" in results["array b"][1]

@@ -13,15 +13,26 @@ import soundfile
 from aiokafka import TopicPartition
 from click.testing import CliRunner
 
+from deploy.local.clocks import set_clock
 from deploy.local.processes import FLOCKEAR, LOOPBACK, FlockEarService, free_port, http_get, wait_for
 from flockear.audio import RATE
 from flockear.audio.dating import date_recordings
 from flockear.audio.recordings import read_blocks
 from flockear.chunking.chunks import cut_chunks
 from flockear_services.cli.main import main
+from flockear_services.ingest.spool import Spool
 from flockear_services.streaming.bus import reader
 from flockear_services.streaming.topics import AUDIO
-from tests.ingest.support import heard, metric, noise, sent_chunks, tcp_server, wav_stream, write_farm
+from tests.ingest.support import (
+    heard,
+    metric,
+    noise,
+    sent_chunks,
+    tcp_server,
+    wav_stream,
+    write_farm,
+    write_shared_farm,
+)
 
 
 def ingest(env, *flags, stdin=b""):
@@ -57,15 +68,17 @@ def test_a_recording_waits_for_the_classifier_and_then_stays(tmp_path, service_e
             consumer.assign([partition := TopicPartition(kafka.name(AUDIO), 0)])
             await consumer.commit({partition: offset})
 
-    soundfile.write(tmp_path / "a.wav", noise(100), RATE)
+    soundfile.write(tmp_path / "a.wav", noise(70), RATE)
     flags = ["--farm", write_farm(tmp_path, a="a.wav"), "--stay", "--kafka-audio-mib", "16", "--kafka-partitions", "1"]
     with FlockEarService("ingest", tmp_path, service_env, *flags) as service:
         wait_for(lambda: "waiting for the classifier" in service.log.read_text(), "back-pressure")
+        assert metric(service, "flockear_audio_retention_seconds") == pytest.approx(100.8, abs=0.1)
+        assert 0.4 <= metric(service, "flockear_audio_unread_ratio") < 0.6
         sent_s = metric(service, "flockear_ingest_audio_seconds_total")
-        assert 40 < sent_s < 80
+        assert 30 < sent_s < 60
         asyncio.run(commit(int(sent_s / 5)))
         wait_for(lambda: "all sent" in service.log.read_text(), "the rest")
-        assert metric(service, "flockear_ingest_audio_seconds_total") == 100
+        assert metric(service, "flockear_ingest_audio_seconds_total") == 70
         assert http_get(f"{service.url}/healthz")
         assert service.stop() == 0
 
@@ -110,6 +123,46 @@ def test_audio_spooled_without_kafka_survives_a_kill(tmp_path, service_env, kafk
     shown += first.log.read_text() + second.log.read_text()
     assert f"http://{LOOPBACK}:{port}" in shown
     assert "hush" not in shown
+
+
+def test_a_spool_waits_for_the_classifier_as_it_drains(tmp_path, service_env, kafka):
+    spool = Spool(tmp_path / "spool", "a", 10**8)
+    for chunk in cut_chunks([noise(120)], array="a"):
+        spool.put(chunk)
+    spool.clock.close()
+    flags = ["--farm", write_farm(tmp_path, a=f"tcp://{LOOPBACK}:{free_port()}"), "--kafka-audio-mib", "16"]
+    with FlockEarService("ingest", tmp_path, service_env, *flags) as service:
+        wait_for(lambda: "waiting for the classifier" in service.log.read_text(), "back-pressure")
+        assert 0 < metric(service, "flockear_ingest_spool_ratio") < 0.02
+    sent = len(sent_chunks(kafka))
+    assert 6 < sent < 12
+    assert sent + len(list(spool.folder.glob("*.v1"))) == 24
+
+
+def test_arrays_that_share_a_stream_get_their_own_channels_from_one_connection(tmp_path, service_env, kafka):
+    samples, channels = noise(7, channels=8), {"a": [0, 1, 2, 3], "b": [7, 5, 3, 4]}
+    with tcp_server(wav_stream(samples)) as port:
+        farm = write_shared_farm(tmp_path, f"tcp://{LOOPBACK}:{port}", **channels)
+        with FlockEarService("ingest", tmp_path, service_env, "--farm", farm) as service:
+            wait_for(lambda: metric(service, "flockear_ingest_audio_seconds_total") == 14, "both arrays")
+            wait_for(lambda: len(sent_chunks(kafka)) == 4, "their chunks")
+    chunks = sent_chunks(kafka)
+    for name, own in channels.items():
+        np.testing.assert_array_equal(heard([chunk for chunk in chunks if chunk.array == name]), samples[:, own])
+    assert len({chunk.start_sample for chunk in chunks}) == 2
+    assert all(chunk.sender for chunk in chunks)
+
+
+@pytest.mark.parametrize("wrong_s", [2 * 3600, -21 * 86_400])
+def test_a_machine_that_boots_with_a_wrong_clock_dates_its_audio_by_kafkas(tmp_path, service_env, kafka, wrong_s):
+    began = time.time()
+    with tcp_server(wav_stream(noise(8))) as port:
+        farm = write_farm(tmp_path, a=f"tcp://{LOOPBACK}:{port}")
+        with set_clock(FlockEarService("ingest", tmp_path, service_env, "--farm", farm), wrong_s) as service:
+            wait_for(lambda: len(sent_chunks(kafka)) == 2, "the chunks")
+            assert metric(service, "flockear_ingest_clock_offset_seconds") == pytest.approx(wrong_s, abs=2)
+    np.testing.assert_array_equal(heard(chunks := sent_chunks(kafka)), noise(8))
+    assert began - 10 < chunks[0].start_sample / RATE < time.time()
 
 
 def test_sigterm_sends_the_unfinished_chunk(tmp_path, service_env, kafka):

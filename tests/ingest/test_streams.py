@@ -13,6 +13,7 @@ from flockear.errors import InputError
 from flockear_services.ingest.capture import Capture
 from flockear_services.ingest.sources import find_source
 from flockear_services.ingest.streams import read_stream
+from flockear_services.streaming.clock import Clock
 from tests.ingest.support import array, heard, noise, tcp_server, wav_stream
 
 HTTP_OK = b"HTTP/1.0 200 OK\r\n\r\n"
@@ -109,7 +110,7 @@ def test_capture_reconnects_with_back_off_and_invents_no_audio():
 
     waits_s = []
     with tcp_server(wav_stream(noise(1)), *[b""] * 6, wav_stream(noise(2, seed=1))) as port:
-        chunks = list(itertools.islice(Capture(source(f"tcp://{LOOPBACK}:{port}"), Stop()).chunks(), 2))
+        chunks = list(itertools.islice(Capture(source(f"tcp://{LOOPBACK}:{port}"), Stop(), Clock()).chunks(), 2))
     np.testing.assert_array_equal(heard(chunks), np.concatenate([noise(1), noise(2, seed=1)]))
     assert chunks[0].end_sample < chunks[1].start_sample
     assert waits_s == pytest.approx([0.5, 1, 2, 4, 8, 15, 15], rel=0.21)

@@ -19,7 +19,7 @@ class Card:
     def __init__(self, used_until=0):
         self.now_s = self.captured_s = self.step_s = 0.0
         self.gaps = []
-        self.timeline = Timeline(self.gaps.append, used_until=used_until, clocks=self.clocks)
+        self.timeline = Timeline(self.gaps.append, self.clocks, used_until=used_until)
 
     def clocks(self):
         return round((EPOCH_S + self.now_s + self.step_s) * RATE), round(self.now_s * RATE)
@@ -108,10 +108,13 @@ def test_a_clock_set_back_is_met_without_repeating_a_time_or_going_deaf(back_s):
     assert sum(card.gaps) / RATE == pytest.approx(back_s if back_s > 1 else 0, abs=0.2)
 
 
-def test_a_clock_that_was_years_ahead_is_forgotten():
+@pytest.mark.parametrize("ahead_s", [90, 7200, 86_000, 1e8])
+def test_a_clock_that_was_far_ahead_is_forgotten_once_it_is_mended(ahead_s):
     card = Card()
-    runs = card.runs(card.play(10), card.then(step_s=-1e8), card.play(10))
-    assert [(start_s, len(frames) / RATE) for start_s, frames in runs] == [(0, 10), (10 - 1e8, 10)]
+    runs = card.runs(card.play(10), card.then(step_s=-ahead_s), card.play(10))
+    assert [(start_s, len(frames) / RATE) for start_s, frames in runs] == [(0, 10), (10 - ahead_s, 10)]
+    restarted = Card(used_until=round((EPOCH_S + ahead_s) * RATE))
+    assert restarted.runs(restarted.play(10))[0][0] == 0
 
 
 def test_a_restart_with_the_clock_set_back_repeats_no_time():

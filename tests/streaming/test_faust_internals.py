@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import faust
 import pytest
@@ -57,9 +58,12 @@ async def test_faust_commits_what_was_delivered_and_not_what_it_acknowledged(app
         return True
 
     consumer._commit, consumer.assignment = commit, lambda: {PARTITION}
+    consumer.may_commit = AsyncMock(side_effect=[False, True])
     for offset in range(5):
         consumer.ack(Message(*PARTITION, offset, 0, 0, None, b"", b"", None, tp=PARTITION))
     consumer.delivered[PARTITION] = 2
+    await consumer.force_commit()
+    assert commits == []
     await consumer.force_commit()
     assert commits == [{PARTITION: 2}]
     assert not consumer._acked[PARTITION]

@@ -1,5 +1,7 @@
 import asyncio
 import json
+import os
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -7,11 +9,10 @@ from urllib.error import HTTPError
 
 import msgspec
 import pytest
-from aiokafka.admin import AIOKafkaAdminClient
 
 from deploy.local.processes import FLOCKEAR, Process, free_port, http_get, wait_for
 from flockear.messages import Sounds, decode
-from flockear_services.streaming.bus import Record
+from flockear_services.streaming.bus import Publisher, Record, administrator
 from flockear_services.streaming.topics import DEAD, HELD, LOCATED, MAX_MESSAGE_BYTES, SOUNDS
 from tests.support.bus import publish, read_topic
 
@@ -52,7 +53,13 @@ def relay(tmp_path, service_env):
 
 def test_bad_messages_are_set_aside_with_reasons_and_the_stream_goes_on(kafka, relay, tmp_path, service_env):
     later = Record(SOUNDS, b"a", msgspec.msgpack.encode({"version": 2}))
-    bad = [Record(SOUNDS, b"a", value) for value in (b"\xc1junk", None, bytes(MAX_MESSAGE_BYTES - 1000))]
+    bad = [Record(SOUNDS, b"a", value) for value in (b"\xc1junk", bytes(MAX_MESSAGE_BYTES - 1000))]
+
+    async def send_tombstone():
+        async with Publisher(kafka) as publisher:
+            await (await publisher.connect()).send_and_wait(kafka.name(SOUNDS), None, b"a")
+
+    asyncio.run(send_tombstone())
     publish(kafka, [message(1), *bad, later, message(2, "unknown"), message(3, "bug"), message(4)])
     service = relay()
     wait_for(lambda: relayed(kafka) == [1, 4], "the good messages")
@@ -72,7 +79,9 @@ def test_bad_messages_are_set_aside_with_reasons_and_the_stream_goes_on(kafka, r
     service.stop()
 
     def dead_letters(*arguments):
-        return subprocess.run([FLOCKEAR, "dead-letters", *arguments], env=service_env, capture_output=True, text=True)
+        return subprocess.run(
+            [FLOCKEAR, "dead-letters", *arguments], env=os.environ | service_env, capture_output=True, text=True
+        )
 
     listed = [json.loads(line) for line in dead_letters("list", "--json").stdout.splitlines()]
     assert [row["topic"] for row in listed] == ["dead-letters"] * 3 + ["held"]
@@ -120,32 +129,36 @@ def test_a_stuck_consumer_reports_its_lag_and_fails_its_probe(kafka, relay):
     wait_for(lambda: lag in http_get(f"{service.url}/metrics"), "the lag")
 
 
-def test_a_topic_that_begins_again_is_not_taken_as_already_read(kafka, relay):
+def test_a_topic_that_is_made_anew_is_read_whole_though_it_has_outgrown_the_old(kafka, relay):
     publish(kafka, [message(number) for number in range(1, 6)])
     service = relay()
     wait_for(lambda: len(relayed(kafka)) == 5, "the first messages")
 
     async def delete():
-        admin = AIOKafkaAdminClient(**kafka.client())
-        await admin.start()
-        await admin.delete_topics([kafka.name(SOUNDS)])
-        await admin.close()
+        async with administrator(kafka) as admin:
+            await admin.delete_topics([kafka.name(SOUNDS)])
 
-    def done():
-        if not service.running:
-            service.start()
-        return 6 in relayed(kafka)
-
+    service.child.send_signal(signal.SIGSTOP)
     asyncio.run(delete())
-    wait_for(lambda: publish(kafka, [message(6)]) is None, "the new topic")
-    wait_for(done, "the new message")
+    wait_for(lambda: publish(kafka, [message(number) for number in range(6, 20)]) is None, "the new topic")
+    service.child.send_signal(signal.SIGCONT)
+    wait_for(lambda: set(relayed(kafka)) == set(range(1, 20)), "every new message", 60)
+    assert service.running
 
 
 def test_replicas_that_come_and_go_during_a_backlog_lose_nothing(kafka, relay):
-    publish(kafka, [message(number, "slow", f"array-{number % 7}") for number in range(500)])
+    sent = []
+
+    def is_at_work(replica):
+        """Keeps a backlog however long the replica takes to start."""
+        more = range(len(sent), len(set(relayed(kafka))) + 300)
+        publish(kafka, [message(number, "slow", f"array-{number % 7}") for number in more])
+        sent.extend(more)
+        return "flockear_messages_total{" in http_get(f"{replica.url}/metrics")
+
     first = relay()
-    wait_for(lambda: relayed(kafka), "the first replica")
+    wait_for(lambda: is_at_work(first), "the first replica")
     second = relay()
-    wait_for(lambda: "flockear_messages_total{" in http_get(f"{second.url}/metrics"), "the second replica")
+    wait_for(lambda: is_at_work(second), "the second replica")
     assert first.stop() == 0
-    wait_for(lambda: set(relayed(kafka)) == set(range(500)), "every message")
+    wait_for(lambda: set(relayed(kafka)) == set(sent), "every message")

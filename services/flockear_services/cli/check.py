@@ -5,6 +5,7 @@ import json
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,8 @@ from flockear.farm import Array, Farm
 from flockear.farm.file import load_farm
 from flockear.recognition.model import load_model
 from flockear_services.counts.store import Store
-from flockear_services.ingest.listen import listen
-from flockear_services.ingest.sources import choose_arrays, find_source
+from flockear_services.ingest.listen import describe_levels, listen
+from flockear_services.ingest.sources import Source, choose_arrays, find_source, merge_shared
 from flockear_services.runtime.options import (
     arrays_option,
     farm_option,
@@ -30,58 +31,67 @@ from flockear_services.runtime.options import (
 )
 from flockear_services.streaming.bus import TIMEOUT_S, reader
 from flockear_services.streaming.kafka_settings import KafkaSettings, kafka_options
-from flockear_services.streaming.topics import TOPICS
+from flockear_services.streaming.retention import looks
+from flockear_services.streaming.topics import AUDIO, TOPICS
 
 AT_ONCE = 32  # checks; a live array takes six seconds, nearly all of it waiting
+MARKS = {"ok": ("ok  ", "green"), "warning": ("WARN", "yellow"), "failed": ("FAIL", "red")}
+
+
+class _Caution(Exception):
+    """It works, but someone should know."""
 
 
 @click.command()
 @farm_option()
 @arrays_option
 @source_option
+@click.option("--listen/--no-listen", "listens", default=True, help="Whether to test the arrays' sources.")
 @click.option("--servers/--no-servers", default=True, help="Whether to test Kafka, Redis and Prometheus.")
 @model_option
 @redis_option
 @setting("--prometheus-url", help="Prometheus, if it is to be tested. It may hold a password.")
+@setting("--notify", default="", help="As given to the console. Best set as a variable.")
+@setting("--notified-elsewhere", is_flag=True, help="As given to the console: Grafana or an Alertmanager notifies.")
 @json_option
 @kafka_options
 def command(
     farm_path: Path,
     array_ids: tuple[str, ...],
     source: str | None,
+    listens: bool,
     servers: bool,
     model_path: Path | None,
     redis_url: str,
     prometheus_url: str | None,
+    notify: str,
+    notified_elsewhere: bool,
     as_json: bool,
     kafka: KafkaSettings,
 ) -> None:
     """Test the farm file, each array's channels and levels, the model and the servers, and say what to fix."""
     farm = load_farm(farm_path)
-    stop = threading.Event()
-
-    def hear(array: Array) -> str:
-        return listen(find_source(array, farm_path.parent, source), stop)
-
+    arrays = choose_arrays(farm, array_ids, source) if listens else []
+    stop, pool = threading.Event(), ThreadPoolExecutor(AT_ONCE)
     checks: dict[str, Callable[[], str]] = {
         "farm file": lambda: f"houses: {len(farm.houses)}, arrays: {len(farm.sites)}"
     }
-    checks |= {f"array {array.id}": partial(hear, array) for array in choose_arrays(farm, array_ids, source)}
+    checks |= _array_checks(arrays, farm_path.parent, source, pool, stop)
     checks["model"] = lambda: load_model(model_path).name
     if servers:
-        checks["Kafka"] = lambda: asyncio.run(_kafka(kafka))
+        checks["Kafka"] = lambda: asyncio.run(_kafka(kafka, farm))
         checks["Redis"] = partial(_redis, redis_url, farm)
+        checks["notifications"] = partial(_notifications, notify, notified_elsewhere)
     if servers and prometheus_url:
         checks["Prometheus"] = lambda: asyncio.run(_prometheus(prometheus_url))
 
     failed = 0
     width = max(map(len, checks))
-    pool = ThreadPoolExecutor(AT_ONCE)
     try:
-        for name, (ok, detail) in zip(checks, pool.map(_outcome, checks.values()), strict=True):
-            failed += not ok
-            mark = click.style("ok  ", fg="green") if ok else click.style("FAIL", fg="red")
-            row = {"check": name, "ok": ok, "detail": detail}
+        for name, (outcome, detail) in zip(checks, pool.map(_outcome, checks.values()), strict=True):
+            failed += outcome == "failed"
+            mark = click.style(*MARKS[outcome])
+            row = {"check": name, "ok": outcome != "failed", "warning": outcome == "warning", "detail": detail}
             click.echo(json.dumps(row) if as_json else f"{mark}  {name:{width}}  {detail}")
     finally:
         stop.set()
@@ -90,21 +100,57 @@ def command(
         raise InputError(f"{failed} of {len(checks)} checks failed")
 
 
-def _outcome(check: Callable[[], str]) -> tuple[bool, str]:
+def _outcome(check: Callable[[], str]) -> tuple[str, str]:
     try:
-        return True, check()
+        return "ok", check()
+    except _Caution as caution:
+        return "warning", str(caution)
     except (InputError, OutageError) as error:
-        return False, " ".join(str(error).split())
+        return "failed", " ".join(str(error).split())
 
 
-async def _kafka(kafka: KafkaSettings) -> str:
+def _array_checks(
+    arrays: list[Array], folder: Path, override: str | None, pool: ThreadPoolExecutor, stop: threading.Event
+) -> dict[str, Callable[[], str]]:
+    """Starts to listen, once to each source however many arrays share it."""
+    found: list[Source] = []
+    for array in arrays:
+        with suppress(InputError):  # its own check reports it
+            found.append(find_source(array, folder, override))
+    heard = {each.address: pool.submit(listen, each, stop) for each in merge_shared(found) if each.kind != "stdin"}
+
+    def check(array: Array) -> str:
+        source = find_source(array, folder, override)
+        if source.kind == "stdin":
+            return "standard input is not tested; try its audio as a file, with --source"
+        return describe_levels(heard[source.address].result()[array.id], array, source.label)
+
+    return {f"array {array.id}": partial(check, array) for array in arrays}
+
+
+async def _kafka(kafka: KafkaSettings, farm: Farm) -> str:
     try:
         async with reader(kafka) as consumer:
             existing = await consumer.topics()
     except OutageError as error:
         raise OutageError(f"{error}; start it, or correct --kafka-brokers, the login or TLS") from error
-    missing = sum(kafka.name(topic) not in existing for topic in TOPICS)
-    return kafka.brokers + (f"; the first service to start will create {missing} topics" if missing else "")
+    notes = [kafka.brokers]
+    if kafka.name(AUDIO) in existing and farm.sites:
+        async with aclosing(looks(kafka, farm)) as looking:
+            partitions = await anext(looking)
+        minutes = min(partition.covers_s for partition in partitions) / 60
+        unread = max(partition.unread_ratio for partition in partitions)
+        notes.append(f"the audio topic covers {minutes:.0f} minutes of a classifier outage, and is {unread:.0%} unread")
+    if missing := sum(kafka.name(topic) not in existing for topic in TOPICS):
+        notes.append(f"the first service to start will create {missing} topics")
+    return "; ".join(notes)
+
+
+def _notifications(notify: str, elsewhere: bool) -> str:
+    senders = ["the console"] * bool(notify.strip()) + ["Grafana or an Alertmanager"] * elsewhere
+    if not senders:
+        raise _Caution("nobody is notified of an alert; set FLOCKEAR_NOTIFY, or give Grafana a contact point")
+    return "sent by " + ", and by ".join(senders)
 
 
 def _redis(url: str, farm: Farm) -> str:

@@ -47,9 +47,10 @@ def list_letters(as_json: bool, kafka: KafkaSettings) -> None:
 def replay_letters(kafka: KafkaSettings) -> None:
     """Put each one back on the topic that it came from. One that fails again is set aside again."""
 
-    async def send() -> int:
+    async def send() -> list[tuple[int, int]]:
         async with Publisher(kafka) as publisher:
             await publisher.connect()
-            return sum([await replay(publisher, shelf, service) for shelf, service in SHELVES])
+            return [await replay(publisher, shelf, service) for shelf, service in SHELVES]
 
-    click.echo(f"{asyncio.run(send())} replayed.", err=True)
+    replayed, expired = map(sum, zip(*asyncio.run(send()), strict=True))
+    click.echo(f"{replayed} replayed." + f" The audio of {expired} more has expired." * bool(expired), err=True)

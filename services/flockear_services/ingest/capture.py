@@ -9,7 +9,6 @@ from operator import itemgetter
 from threading import Event
 
 from flockear.audio import RATE, Block
-from flockear.chunking.chunks import array_chunks
 from flockear.errors import InputError
 from flockear.messages import Chunk
 from flockear_services.ingest.sources import Source
@@ -17,21 +16,27 @@ from flockear_services.ingest.streams import STALL_S, read_stream
 from flockear_services.ingest.timeline import MAX_AHEAD, Timeline
 from flockear_services.runtime import metrics
 from flockear_services.runtime.service import log
+from flockear_services.streaming.clock import Clock
 
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 15  # a source that returns is heard well before the next alert
 STEADY_S = 30  # a connection that lasts this long starts the back-off afresh
 
 
 class Capture:
-    def __init__(self, source: Source, stop: Event, *, used_until: int = 0) -> None:
-        self.source, self.stop = source, stop
-        self.log = log.bind(array=source.array.id, source=source.label)
-        self.gaps = metrics.INGEST_GAP_SECONDS.labels(source.array.id)
-        self.timeline = Timeline(lambda frames: self.gaps.inc(frames / RATE), used_until=used_until)
+    def __init__(self, source: Source, stop: Event, clock: Clock, *, used_until: int = 0) -> None:
+        self.source, self.stop, self.clock = source, stop, clock
+        self.log = log.bind(array=" ".join(array.id for array in source.arrays), source=source.label)
+        self.timeline = Timeline(self._count_gap, self._read_clocks, used_until=used_until)
+        # While Kafka's clock is unknown: the time of day less the monotonic clock, by which the latest chunk is dated.
+        self.unchecked_offset: int | None = None
         self.heard_at = -math.inf
         self.active_at = time.monotonic()  # of the latest block or attempt
         self.failure: InputError | None = None
-        metrics.INGEST_CONNECTED.labels(source.array.id).set_function(lambda: self.connected)
+        self._count_gap(0)
+        for array in source.arrays:
+            metrics.INGEST_SECONDS.labels(array.id)
+            metrics.INGEST_CONNECTED.labels(array.id).set_function(lambda: self.connected)
+            metrics.INGEST_CLOCK_OFFSET.labels(array.id).set_function(clock.error_s)
 
     @property
     def connected(self) -> bool:
@@ -48,7 +53,8 @@ class Capture:
         while not self.stop.is_set():
             opened_at = self.active_at = time.monotonic()
             for start, run in itertools.groupby(self.timeline.stamp(self._blocks()), itemgetter(0)):
-                yield from array_chunks(map(itemgetter(1), run), self.source.array, start)
+                self.unchecked_offset = None if self.clock.checked else self.timeline.offset
+                yield from self.source.cut(map(itemgetter(1), run), start)
             if self.source.kind == "stdin" and self.failure:
                 raise InputError(f"{self.source.label}: {self.failure}")
             if self.source.kind == "stdin" or self.stop.is_set():
@@ -58,6 +64,13 @@ class Capture:
             self.log.warning("not listening", reason=str(self.failure or "the stream ended"), retry_s=delay_s)
             self.stop.wait(delay_s * random.uniform(0.8, 1))
             delay_s = min(2 * delay_s, LONGEST_RETRY_S)
+
+    def _read_clocks(self) -> tuple[int, int]:
+        return round(self.clock.now_s() * RATE), round(time.monotonic() * RATE)
+
+    def _count_gap(self, frames: int) -> None:
+        for array in self.source.arrays:
+            metrics.INGEST_GAP_SECONDS.labels(array.id).inc(frames / RATE)
 
     def _blocks(self) -> Iterator[Block]:
         """A failure ends the blocks as the stream's end would, so that the audio before it is still sent."""

@@ -5,6 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import av
@@ -15,6 +16,9 @@ from flockear.errors import InputError
 
 BITS = (32, 24, 16)  # the finest first
 MAX_CARD_CHANNELS = 64  # of the largest USB interfaces
+# A plug-in takes any rate, and converts to it without a filter. Nearly every card has this one, and a card that is
+# faster holds next to nothing that could fold into the band that is kept.
+PLUG_IN_RATE = 48_000
 ANY_CHANNELS = 251  # no card has this many, so a device that takes them is a plug-in that takes any count
 
 # The libasound in PyAV's wheel would otherwise look for its configuration under /tmp, where anyone can write.
@@ -54,16 +58,20 @@ def list_cards() -> dict[str, str]:
 
 
 def card_mode(device: str) -> Mode | None:
-    """The most channels and bits, at the rate nearest to 16 kHz. None for a plug-in that takes any mode."""
+    """The most channels and bits, at a rate that ALSA need not convert to. None for a plug-in that takes any mode."""
+    if device.startswith("plughw:"):
+        with suppress(_Refused):
+            return card_mode(device.removeprefix("plug"))
+    rate = RATE if device.startswith("hw:") else PLUG_IN_RATE  # a card answers with the nearest that it has
     for bits in BITS:
         for channels in (ANY_CHANNELS, *range(MAX_CARD_CHANNELS, 0, -1)):
             try:
-                with _open(device, Mode(channels, RATE, bits)) as container:
+                with _open(device, Mode(channels, rate, bits)) as container:
                     return None if channels == ANY_CHANNELS else Mode(channels, container.streams.audio[0].rate, bits)
             except _Refused as refusal:
                 if "channel count" not in str(refusal):
                     break
-    raise InputError("the device takes no 16-, 24- or 32-bit mode; try it as plughw: in place of hw:")
+    raise _Refused("the device takes no 16-, 24- or 32-bit mode; try it as plughw: in place of hw:")
 
 
 def open_card(address: str, needed: Iterable[int]) -> InputContainer:
@@ -74,7 +82,7 @@ def open_card(address: str, needed: Iterable[int]) -> InputContainer:
         if not (match := re.fullmatch(r"(channels|rate|bits(?==(?:16|24|32)$))=([1-9]\d{0,5})", setting)):
             raise InputError(f"{setting!r} is not a setting; write them as in ?channels=8&rate=48000&bits=32")
         settings[match[1]] = int(match[2])
-    mode = card_mode(device) or Mode(max(needed) + 1, RATE, 16)
+    mode = card_mode(device) or Mode(max(needed) + 1, PLUG_IN_RATE, 16)
     return _open(device, mode._replace(**settings))
 
 

@@ -1,5 +1,6 @@
-"""Listens to an array for a moment, and says whether its microphones are fit to use."""
+"""Listens to a source for a moment, and says whether each array's microphones are fit to use."""
 
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from threading import Event
@@ -8,9 +9,9 @@ import numpy as np
 
 from flockear.audio import Block
 from flockear.audio.recordings import find_recordings, read_blocks
-from flockear.chunking.chunks import cut_chunks
 from flockear.errors import InputError
-from flockear.messages import Fault
+from flockear.farm import Array
+from flockear.messages import Chunk, Fault
 from flockear_services.ingest.sources import Source
 from flockear_services.ingest.streams import read_stream
 
@@ -23,19 +24,21 @@ FIXES: dict[Fault, str] = {
 }
 
 
-def listen(source: Source, stop: Event) -> str:
-    """Describe the levels in the first chunk. Raises InputError, with the fix, if the array cannot be used as it is."""
-    if source.kind == "stdin":
-        return "standard input is not tested; try its audio as a file, with --source"
-    chunk = next(cut_chunks(_blocks(source, stop), array=source.array.id), None)
-    if chunk is None or chunk.seconds < 1:
+def listen(source: Source, stop: Event) -> dict[str, Chunk]:
+    """The first chunk of each of its arrays, by id. Raises InputError."""
+    chunks = list(itertools.islice(source.cut(_blocks(source, stop), 0), len(source.arrays)))
+    if not chunks or chunks[0].seconds < 1:
         raise InputError(f"{source.label}: less than a second of audio, which is too little to judge")
-    channels = source.array.channels
+    return {chunk.array: chunk for chunk in chunks}
+
+
+def describe_levels(chunk: Chunk, array: Array, label: str) -> str:
+    """Raises InputError, with the fix, if the array cannot be used as it is."""
     levels_db = 10 * np.log10(chunk.pcm.audio().var(axis=0, dtype=np.float64) + 10 ** (SILENCE_DB / 10))
-    levels = f"{source.label}, channels {channels} at {', '.join(f'{level:.0f}' for level in levels_db)} dBFS"
+    levels = f"{label}, channels {array.channels} at {', '.join(f'{level:.0f}' for level in levels_db)} dBFS"
     problems = []
     for fault, fix in FIXES.items():
-        if faulty := [str(channels[mic]) for mic, found in chunk.faults.items() if found == fault]:
+        if faulty := [str(array.channels[mic]) for mic, found in chunk.faults.items() if found == fault]:
             problems.append(f"{fault} channel{'s' * (len(faulty) > 1)} {', '.join(faulty)}: {fix}")
     if problems:
         raise InputError("; ".join([*problems, levels]))
@@ -46,8 +49,8 @@ def _blocks(source: Source, stop: Event) -> Iterator[Block]:
     if source.kind == "files":
         paths = find_recordings([Path(source.address)])
         for path in paths:
-            next(read_blocks(path, source.array.channels))
-        yield from read_blocks(paths[0], source.array.channels)
+            next(read_blocks(path, source.channels))
+        yield from read_blocks(paths[0], source.channels)
     else:
         try:
             yield from read_stream(source, stop)

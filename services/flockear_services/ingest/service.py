@@ -12,24 +12,23 @@ from pathlib import Path
 import click
 
 from flockear.audio import RATE
-from flockear.chunking.chunks import array_chunks
 from flockear.errors import InputError
 from flockear.farm.file import load_farm
 from flockear.messages import Chunk
-from flockear_services.ingest.live import LiveArray
+from flockear_services.ingest.live import LiveSource
 from flockear_services.ingest.recorded import RecordedSender
 from flockear_services.ingest.recording_series import RecordingSeries
-from flockear_services.ingest.sources import Source, choose_arrays, find_source
-from flockear_services.ingest.spool import Spool
+from flockear_services.ingest.room import Room
+from flockear_services.ingest.sources import Source, choose_arrays, find_source, merge_shared
+from flockear_services.ingest.spool import open_spools
 from flockear_services.ingest.streams import read_stream
 from flockear_services.runtime.options import PATH, arrays_option, farm_option, setting, source_option
 from flockear_services.runtime.service import Service, log, service_options
 from flockear_services.streaming.bus import Publisher
+from flockear_services.streaming.clock import Clock
 from flockear_services.streaming.kafka_settings import KafkaSettings, kafka_options
-from flockear_services.streaming.topics import MIB
 
 SPOOL = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "flockear/spool"
-MIN_SPOOL_MIB = 4  # for each array; holds its largest chunk
 WATCH_S = 1  # between looks at the sound cards
 CARD_STUCK_S = 30  # longer than the wait between attempts
 SPARE_THREADS = 4  # for the spools and name look-ups
@@ -43,7 +42,7 @@ SPARE_THREADS = 4  # for the spools and name look-ups
 @setting("--realtime", is_flag=True, help="Send files at the speed at which they were recorded.")
 @setting("--stay", is_flag=True, help="Keep running once files or standard input have been sent.")
 @setting("--spool", "spool_path", type=PATH, default=SPOOL, help="Where live audio waits while Kafka is away.")
-@setting("--spool-mib", type=click.IntRange(MIN_SPOOL_MIB), default=1024, help="Its size, shared by the live arrays.")
+@setting("--spool-mib", type=click.IntRange(1), default=1024, help="Its size, shared by the live arrays.")
 @kafka_options
 @service_options("ingest", port=9101)
 def command(
@@ -60,11 +59,8 @@ def command(
 ) -> None:
     """Cut each array's audio into chunks, and send them to Kafka."""
     farm = load_farm(farm_path)
-    sources = [find_source(array, farm_path.parent, source) for array in choose_arrays(farm, array_ids, source)]
-    if sum(each.kind == "stdin" for each in sources) > 1:
-        raise InputError(
-            "several arrays have - as their source, and standard input carries one; choose it with --array"
-        )
+    arrays = choose_arrays(farm, array_ids, source)
+    sources = merge_shared(find_source(array, farm_path.parent, source) for array in arrays)
     start_sample = None if start is None else _parse_start(start, farm.timezone)
     if start and not any(each.kind in ("files", "stdin") for each in sources):
         raise InputError("--start dates files and standard input; devices and URLs follow the clock, so leave it out")
@@ -76,22 +72,23 @@ def command(
         log.error("recording passed over", reason=str(error))
         failures.append(error)
 
-    recorded: dict[str, Iterator[Chunk]] = {}
+    recorded: list[Iterator[Chunk]] = []
+    streams: list[Source] = []
     for each in sources:
         if each.kind == "files":
-            series = RecordingSeries(Path(each.address), each.array, farm.timezone, start_sample)
-            recorded[each.array.id] = series.chunks(passed_over, paced_until=stop if realtime else None)
+            for array in each.arrays:
+                series = RecordingSeries(Path(each.address), array, farm.timezone, start_sample)
+                recorded.append(series.chunks(passed_over, paced_until=stop if realtime else None))
         elif each.kind == "stdin" and start_sample is not None:
-            recorded[each.array.id] = _piped_chunks(each, start_sample, stop)
-    streams = [each for each in sources if each.array.id not in recorded]
-    if spool_mib < MIN_SPOOL_MIB * len(streams):
-        raise InputError(f"{len(streams)} live arrays need --spool-mib of {MIN_SPOOL_MIB * len(streams)} or more")
-    live = [
-        LiveArray(each, Spool(spool_path.expanduser(), each.array.id, spool_mib * MIB // len(streams)))
-        for each in streams
-    ]
+            recorded.append(_piped_chunks(each, start_sample, stop))
+        else:
+            streams.append(each)
+    spools = open_spools(spool_path.expanduser(), [array for each in streams for array in each.arrays], spool_mib)
+    clock = Clock()
+    room = Room(Publisher(kafka, clock.now_s), farm, clock)
+    live = [LiveSource(each, {array.id: spools[array.id] for array in each.arrays}, service, room) for each in streams]
 
-    service.run(_ingest(service, kafka, live, recorded, stop, stay=stay))
+    service.run(_ingest(service, room, live, recorded, stop, stay=stay))
     if failures and not stay:
         more = f" (and {len(failures) - 1} more in the log)" if len(failures) > 1 else ""
         raise InputError(f"{failures[0]}{more}")
@@ -99,9 +96,9 @@ def command(
 
 async def _ingest(
     service: Service,
-    kafka: KafkaSettings,
-    live: list[LiveArray],
-    recorded: dict[str, Iterator[Chunk]],
+    room: Room,
+    live: list[LiveSource],
+    recorded: list[Iterator[Chunk]],
     stop: threading.Event,
     *,
     stay: bool,
@@ -109,14 +106,13 @@ async def _ingest(
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(len(recorded) + SPARE_THREADS))
     service.health.ready = True  # without Kafka too: that is what the spool is for
     try:
-        async with Publisher(kafka) as publisher, asyncio.TaskGroup() as tasks:
+        async with room.publisher, asyncio.TaskGroup() as tasks:
             beside = [
-                tasks.create_task(service.retry_until_available(publisher.connect)),
+                tasks.create_task(service.retry_until_available(room.watch)),
                 tasks.create_task(_watch(service, live)),
             ]
-            sender = RecordedSender(service, publisher)
-            work = [array.run(service, publisher) for array in live]
-            work += [sender.send(array, chunks) for array, chunks in recorded.items()]
+            sender = RecordedSender(service, room)
+            work = [*(source.run() for source in live), *map(sender.send, recorded)]
             await asyncio.wait([tasks.create_task(each) for each in work])
             for task in [] if stay else beside:
                 task.cancel()
@@ -126,9 +122,9 @@ async def _ingest(
         stop.set()
 
 
-async def _watch(service: Service, live: list[LiveArray]) -> None:
+async def _watch(service: Service, live: list[LiveSource]) -> None:
     """A read from a sound card has no timeout. If its driver hangs, only a restart helps, so the beats stop."""
-    cards = [array.capture for array in live if array.capture.source.kind == "device"]
+    cards = [each.capture for each in live if each.capture.source.kind == "device"]
     while True:
         if all(time.monotonic() - card.active_at < CARD_STUCK_S for card in cards):
             service.health.beat()
@@ -137,7 +133,7 @@ async def _watch(service: Service, live: list[LiveArray]) -> None:
 
 def _piped_chunks(source: Source, start_sample: int, stop: threading.Event) -> Iterator[Chunk]:
     try:
-        yield from array_chunks(read_stream(source, stop), source.array, start_sample)
+        yield from source.cut(read_stream(source, stop), start_sample)
     except InputError as error:
         raise InputError(f"{source.label}: {error}") from error
 

@@ -1,6 +1,7 @@
 """One array's chunks on their way to Kafka: in memory while Kafka keeps up, and on disk while it does not."""
 
 import fcntl
+import math
 import os
 import threading
 from collections import deque
@@ -9,20 +10,26 @@ from pathlib import Path
 
 from flockear.audio import RATE
 from flockear.errors import InputError
+from flockear.farm import Array
 from flockear.messages import Chunk, encode
 from flockear_services.runtime import metrics
 from flockear_services.runtime.service import log
+from flockear_services.streaming.retention import chunk_bytes
+from flockear_services.streaming.topics import MIB
 
 VERSION = 1  # a file is one encoded Chunk, named START_SAMPLE-END_SAMPLE.v1
+MIN_CHUNKS = 1.1  # a chunk's audio and its other fields
 NS_PER_SAMPLE = 10**9 // RATE
 
 
 @dataclass(eq=False)
 class Entry:
     path: Path
+    start_sample: int
     seconds: float
     size: int
     unsaved: bytes | None = None
+    unchecked_offset: int | None = None  # as in Capture; only the process that captured it can use that
 
 
 class Spool:
@@ -35,6 +42,7 @@ class Spool:
         self.saved_bytes = 0
         self.lock = threading.RLock()
         self.dropped = metrics.INGEST_DROPPED_SECONDS.labels(array)
+        metrics.INGEST_SPOOL_RATIO.labels(array).set_function(lambda: self.saved_bytes / limit_bytes)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # the audio may hold speech
             # This file's lock keeps a second process out, and its modification time is `used_until`.
@@ -61,11 +69,11 @@ class Spool:
     def used_until(self, sample: int) -> None:
         os.utime(self.clock.fileno(), ns=(sample * NS_PER_SAMPLE,) * 2)
 
-    def put(self, chunk: Chunk) -> None:
+    def put(self, chunk: Chunk, unchecked_offset: int | None = None) -> None:
         data = encode(chunk)
         path = self.folder / f"{chunk.start_sample:015}-{chunk.end_sample:015}.v{VERSION}"
         with self.lock:
-            self.entries.append(Entry(path, chunk.seconds, len(data), data))
+            self.entries.append(Entry(path, chunk.start_sample, chunk.seconds, len(data), data, unchecked_offset))
             if len(self.entries) > 1:
                 self.save()
 
@@ -115,7 +123,7 @@ class Spool:
             if path.suffix != f".v{VERSION}":
                 raise InputError(f"{path} was spooled by a later release; upgrade, or delete it")
             start, end = map(int, path.stem.split("-"))
-            self.entries.append(Entry(path, (end - start) / RATE, path.stat().st_size))
+            self.entries.append(Entry(path, start, (end - start) / RATE, path.stat().st_size))
             self._count(self.entries[-1].size)
 
     def _drop(self, entry: Entry, reason: str | None) -> None:
@@ -126,3 +134,11 @@ class Spool:
     def _count(self, size: int) -> None:
         self.saved_bytes += size
         metrics.INGEST_SPOOL_BYTES.inc(size)
+
+
+def open_spools(folder: Path, arrays: list[Array], mib: int) -> dict[str, Spool]:
+    """By array id. They share `mib` by their channels, so each holds the same time. Raises InputError."""
+    total = sum(map(chunk_bytes, arrays))
+    if mib * MIB < MIN_CHUNKS * total:
+        raise InputError(f"the live arrays need --spool-mib of {math.ceil(MIN_CHUNKS * total / MIB)} or more")
+    return {array.id: Spool(folder, array.id, mib * MIB * chunk_bytes(array) // total) for array in arrays}

@@ -1,4 +1,4 @@
-"""Reads one connection to a live source: a URL, a sound card or standard input."""
+"""Reads one connection to a live source: a URL, the RTP stream of an SDP file, a sound card or standard input."""
 
 import os
 import select
@@ -30,10 +30,14 @@ OPTIONS = {
     "allowed_media_types": "audio",
     "tls_verify": "1",
 }
+SDP_OPTIONS = {
+    "protocol_whitelist": "file,rtp,udp",
+    "buffer_size": str(4 << 20),  # bytes of packets that wait in the kernel, as far as net.core.rmem_max allows
+}
 
 
 def read_stream(source: Source, stop: Event) -> Iterator[Block]:
-    """Yield blocks of the array's channels until the source ends or `stop` is set.
+    """Yield blocks of the source's channels until the source ends or `stop` is set.
 
     Raises InputError, which never quotes the address, if it fails or, standard input apart, stalls.
     """
@@ -45,14 +49,14 @@ def read_stream(source: Source, stop: Event) -> Iterator[Block]:
         with _open(source, stop) as container:
             if source.kind == "url" and container.format.name != "hls" and 0 < (container.size or 0) < ENDLESS_BYTES:
                 raise InputError("it is a file, which would be counted again at each connection; download it instead")
-            for block in to_blocks(decode_frames(container), source.array.channels, block_s=BLOCK_S):
+            for block in to_blocks(decode_frames(container), source.channels, block_s=BLOCK_S):
                 heard, waited_s = True, time.monotonic() - heard_at
                 yield block
                 heard_at = time.monotonic()
                 if stop.is_set():
                     return
     except (av.InvalidDataError, av.EOFError):
-        cause = "it sends nothing that is audio; a raw stream needs a WAV header"
+        cause = "it sends nothing that is audio; a raw stream needs a WAV header, and RTP an SDP file as its source"
     except av.ExitError:
         waited_s = STALL_S
     except av.FFmpegError as error:
@@ -61,7 +65,7 @@ def read_stream(source: Source, stop: Event) -> Iterator[Block]:
     if stop.is_set():
         return
     # FFmpeg reports its timeout as an error or as the end, and may hand over an unfinished packet first.
-    if source.kind == "url" and max(waited_s, time.monotonic() - heard_at) >= STALL_S:
+    if source.kind in ("url", "sdp") and max(waited_s, time.monotonic() - heard_at) >= STALL_S:
         raise InputError(f"it sent nothing for {STALL_S} s")
     if cause or not heard:
         raise InputError(cause or "it ended without any audio")
@@ -69,9 +73,11 @@ def read_stream(source: Source, stop: Event) -> Iterator[Block]:
 
 def _open(source: Source, stop: Event) -> InputContainer:
     if source.kind == "device":
-        return open_card(source.address, source.array.channels)
+        return open_card(source.address, source.channels)
     if source.kind == "stdin":
         return av.open(_StandardInput(stop), "r", options=OPTIONS)
+    if source.kind == "sdp":
+        return av.open(f"file:{source.address}", "r", "sdp", options=OPTIONS | SDP_OPTIONS, timeout=STALL_S)
     authorities = ssl.get_default_verify_paths().cafile
     options = OPTIONS | ({"ca_file": authorities} if authorities else {})
     return av.open(source.address, "r", options=options, timeout=STALL_S)

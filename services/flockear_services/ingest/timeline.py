@@ -1,7 +1,9 @@
-"""Gives live audio its time. Samples are counted, the count is kept close to the clock, and no time is used twice."""
+"""Gives live audio its time. Samples are counted, and the count is kept close to the clock.
+
+No time is used twice, unless the clock is set back so far that the times before were wrong.
+"""
 
 import math
-import time
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -17,19 +19,17 @@ DRIFT_TOLERANCE = RATE // 50  # the promptest block still jitters by a few milli
 SLIP_EVERY = 1000  # frames at least, per frame dropped or repeated; sound cards are off by about 1 in 10,000
 STEP = RATE  # a smaller change of the system clock is treated as drift
 SKIP, SKIP_EVERY = 10 * RATE, 60 * RATE  # the audio given up to meet a clock set back; too little to raise an alert
-LONGEST_STEP_BACK = 24 * 3600 * RATE  # after more, the times before were nonsense and are not worth avoiding
-
-
-def read_clocks() -> tuple[int, int]:
-    """The system clock and the monotonic one, in samples."""
-    return time.time_ns() * RATE // 10**9, time.monotonic_ns() * RATE // 10**9
+LONGEST_STEP_BACK = 60 * RATE  # is met in six minutes; after more, the times before were wrong and are not avoided
 
 
 class Timeline:
-    """One array's time, across connections. `used_until` is where the process before this one left off."""
+    """One source's time, across connections. `used_until` is where the process before this one left off.
+
+    `clocks` gives the time of day and the monotonic clock, in samples.
+    """
 
     def __init__(
-        self, on_gap: Callable[[int], None], *, used_until: int = 0, clocks: Callable[[], tuple[int, int]] = read_clocks
+        self, on_gap: Callable[[int], None], clocks: Callable[[], tuple[int, int]], *, used_until: int = 0
     ) -> None:
         self.on_gap, self.clocks = on_gap, clocks
         wall, steady = clocks()
@@ -49,7 +49,7 @@ class Timeline:
     def stamp(self, blocks: Iterable[Block]) -> Iterator[tuple[int, Block]]:
         """Yield one connection's blocks, each with the start of the unbroken run that it belongs to."""
         self.run_start = None
-        held: list[tuple[int, Block]] = []  # each with the latest time at which the first of them can have begun
+        held: list[tuple[int, Block]] = []  # each with the latest monotonic time at which the first can have begun
         frames = 0
         for block in blocks:
             offset = self._follow_clock()
@@ -62,9 +62,9 @@ class Timeline:
                     continue
                 self.offset, self.cursor, self.heard = offset, 0, False
             frames += len(block)
-            began = self.clocks()[1] + self.offset - frames
+            began = self.clocks()[1] - frames
             held.append((began, block))
-            if frames >= HOLD or (self.run_start is not None and began - self.cursor < LATE):
+            if frames >= HOLD or (self.run_start is not None and began + self.offset - self.cursor < LATE):
                 yield from self._release(held)
                 held, frames = [], 0
         yield from self._release(held)
@@ -83,7 +83,7 @@ class Timeline:
     def _release(self, held: list[tuple[int, Block]]) -> Iterator[tuple[int, Block]]:
         if not held:
             return
-        began = min(began for began, _ in held)
+        began = min(began for began, _ in held) + self.offset
         gained = held[0][0] - held[-1][0]
         catching_up = gained > (1 - CATCHING_UP) * sum(len(block) for _, block in held)
         if self.run_start is None or (began - self.cursor >= LATE and not catching_up):

@@ -4,7 +4,7 @@ from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
-MESSAGES = Counter("flockear_messages", "Messages processed and acknowledged.", ["topic"])
+MESSAGES = Counter("flockear_messages", "Messages processed.", ["topic"])
 SET_ASIDE = Counter(
     "flockear_dead_letters",
     "Messages set aside: on `dead-letters` if malformed; on `held` to be tried again after the next start.",
@@ -24,3 +24,19 @@ INGEST_SECONDS = Counter("flockear_ingest_audio_seconds", "Audio captured.", ["a
 INGEST_GAP_SECONDS = Counter("flockear_ingest_gap_seconds", "Time lost to overruns and outages.", ["array"])
 INGEST_DROPPED_SECONDS = Counter("flockear_ingest_dropped_seconds", "Audio dropped from a full spool.", ["array"])
 INGEST_SPOOL_BYTES = Gauge("flockear_ingest_spool_bytes", "Audio waiting on disk for Kafka.")
+INGEST_SPOOL_RATIO = Gauge("flockear_ingest_spool_ratio", "How full its spool is; at 1 the oldest goes.", ["array"])
+INGEST_CLOCK_OFFSET = Gauge(
+    "flockear_ingest_clock_offset_seconds",
+    "How far the clock of the array's machine is ahead of Kafka's. Beyond 10 s either way, audio is dated by Kafka's.",
+    ["array"],
+)
+AUDIO_RETENTION = Gauge(
+    "flockear_audio_retention_seconds",
+    "How long an outage of the classifiers the audio topic covers. Every ingest reports it; take the least.",
+    ["topic"],
+)
+AUDIO_UNREAD = Gauge(
+    "flockear_audio_unread_ratio",
+    "The share of that which the classifiers have not read, in the fullest partition. At 1, unread audio is deleted.",
+    ["topic"],
+)

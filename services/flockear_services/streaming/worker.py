@@ -7,20 +7,23 @@ message whose agent failed, and those that it drops during a rebalance.
 import asyncio
 import tempfile
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 import faust
 from aiokafka import TopicPartition
 from faust.types import TP, Message, StreamT
 
+from flockear.errors import OutageError
 from flockear_services.runtime import metrics
 from flockear_services.runtime.service import Service, log
-from flockear_services.streaming.bus import Publisher, Record, read_until, reader
+from flockear_services.streaming.bus import Publisher, Record, ensure_topics, read_until, reader
 from flockear_services.streaming.dead_letters import replay
 from flockear_services.streaming.delivery import Delivery, Route
 from flockear_services.streaming.faust_internals import DeliveredConsumer
 from flockear_services.streaming.kafka_settings import KafkaSettings
+from flockear_services.streaming.outbox import Outbox
+from flockear_services.streaming.topic_ids import Ids, topic_ids
 from flockear_services.streaming.topics import HELD, MIB
 
 WATCH_S, LAG_S = 1, 3  # between looks at faust, and at the broker
@@ -65,14 +68,43 @@ def _app(name: str, kafka: KafkaSettings, scratch: str) -> faust.App:
 
 
 class _Worker:
-    def __init__(self, service: Service, publisher: Publisher, routes: Sequence[Route[Any]], app: faust.App) -> None:
-        self.service, self.kafka, self.app = service, publisher.kafka, app
-        self.delivery = Delivery(service, publisher)
-        self.routes = {self.kafka.name(route.topic): route for route in routes}
-        self.failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        app.agent(app.topic(*self.routes, key_serializer="raw", value_serializer="raw"), name=service.name)(self.agent)
+    """One run of faust. It ends when the offsets that it holds in memory can no longer be trusted."""
+
+    def __init__(self, delivery: Delivery, kafka: KafkaSettings, routes: dict[str, Route[Any]], app: faust.App) -> None:
+        self.delivery, self.service, self.kafka, self.routes, self.app = delivery, delivery.service, kafka, routes, app
+        self.failure: Exception | None = None
+        self.interrupted = False
+        topics = app.topic(*routes, key_serializer="raw", value_serializer="raw")
+        app.agent(topics, name=self.service.name)(self.agent)
         assert isinstance(app.consumer, DeliveredConsumer)
         self.consumer = app.consumer
+
+    async def run(self, ask_ids: Callable[[], Awaitable[Ids]]) -> None:
+        """Raises OutageError to be run anew."""
+        ids = await ask_ids()
+        self.consumer.may_commit = lambda: self.same_log(ids, ask_ids)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for task in self.app.start(), self.watch_faust(), self.service.retry_until_available(self.watch_lag):
+                    tasks.create_task(task)
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            await asyncio.wait([asyncio.ensure_future(self.app.stop())], timeout=STOP_S)
+
+    async def same_log(self, ids: Ids, ask_ids: Callable[[], Awaitable[Ids]]) -> bool:
+        """A topic that was made anew, or a broker that was away and lost its latest writes, uses offsets again."""
+        try:
+            if await ask_ids() != ids:
+                self.failure = self.failure or OutageError("a topic was deleted or made anew; reading it afresh")
+            elif self.interrupted:
+                self.failure = self.failure or OutageError("Kafka was away; going on from the offsets that it has")
+            else:
+                return True
+        except OutageError:
+            pass
+        self.interrupted = True
+        return False
 
     async def agent(self, stream: StreamT[bytes]) -> None:
         async for event in stream.events():
@@ -86,7 +118,7 @@ class _Worker:
                     await self.deliver(message.tp, message)
             except Exception as error:
                 # Faust would restart the agent and go on to the next message.
-                self.failed.set_exception(error)
+                self.failure = error
                 await asyncio.Future()
 
     async def fetch_dropped(self, partition: TP, end: int) -> None:
@@ -100,17 +132,20 @@ class _Worker:
     async def deliver(self, partition: TP, message: Message) -> None:
         route = self.routes[partition.topic]
         record = Record(route.topic, message.key, message.value or b"", list(message.headers or ()))  # type: ignore[arg-type]
-        await self.delivery.deliver(route, record)
-        self.consumer.delivered[partition] = message.offset + 1
+
+        def done() -> None:
+            self.consumer.delivered[partition] = end
+
+        end = message.offset + 1
+        await self.delivery.deliver(route, record, TopicPartition(*partition), message.offset, done)
+        self.consumer.handled[partition] = end
         self.service.health.beat()
 
     async def watch_faust(self) -> None:
-        while not (self.failed.done() or self.app.crashed or self.app.should_stop):
-            await asyncio.wait([self.failed], timeout=WATCH_S)
+        while not (self.failure or self.app.crashed or self.app.should_stop):
+            await asyncio.sleep(WATCH_S)
             self.service.health.ready |= not self.app.rebalancing
-        if self.failed.done():
-            self.failed.result()
-        raise RuntimeError("faust stopped") from self.app.crash_reason
+        raise self.failure or OutageError(f"the consumer stopped: {self.app.crash_reason!r}")
 
     async def watch_lag(self) -> None:
         """Asks the broker itself, so a consumer that has stopped fetching shows its lag, and stops beating."""
@@ -124,9 +159,9 @@ class _Worker:
                 waiting = dict.fromkeys(self.routes, 0)
                 for partition, offset in offsets.items():
                     if offset > ends[partition]:
+                        self.interrupted = True
                         await self.consumer.rewind(TP(*partition), firsts[partition])
-                        raise RuntimeError(f"{partition.topic} has lost its messages; a restart reads it afresh")
-                    waiting[partition.topic] += ends[partition] - max(offset, firsts[partition])
+                    waiting[partition.topic] += max(ends[partition] - max(offset, firsts[partition]), 0)
                 for name, count in waiting.items():
                     metrics.LAG.labels(self.routes[name].topic.name).set(count)
                     if not count:
@@ -138,8 +173,9 @@ class _Worker:
 async def _retry_held(service: Service, publisher: Publisher) -> None:
     for delay_s in (0, ROLLOUT_S):
         await asyncio.sleep(delay_s)
-        if count := await service.retry_until_available(lambda: replay(publisher, HELD, service.name)):
-            log.info("trying held messages again", count=count)
+        count, expired = await service.retry_until_available(lambda: replay(publisher, HELD, service.name))
+        if count or expired:
+            log.info("trying held messages again", count=count, expired=expired)
 
 
 async def consume(
@@ -153,15 +189,19 @@ async def consume(
 
     A fetch costs more than a small message does. `gather_s` between fetches trades up to twice that delay for CPU.
     """
-    with tempfile.TemporaryDirectory() as scratch:
-        async with Publisher(kafka) as publisher:
-            await service.retry_until_available(publisher.connect)
-            worker = _Worker(service, publisher, routes, _app(service.name, kafka, scratch))
-            worker.consumer.gather_s = gather_s
-            try:
-                async with asyncio.TaskGroup() as tasks:
-                    watchers = worker.watch_faust(), service.retry_until_available(worker.watch_lag)
-                    for task in (worker.app.start(), *watchers, _retry_held(service, publisher), *beside):
-                        tasks.create_task(task)
-            finally:
-                await asyncio.wait([asyncio.ensure_future(worker.app.stop())], timeout=STOP_S)
+    by_name = {kafka.name(route.topic): route for route in routes}
+
+    async def follow() -> None:
+        await ensure_topics(kafka)
+        with tempfile.TemporaryDirectory() as scratch:
+            async with topic_ids(kafka, list(by_name)) as ask_ids:
+                worker = _Worker(Delivery(service, outbox), kafka, by_name, _app(service.name, kafka, scratch))
+                worker.consumer.gather_s = gather_s
+                await worker.run(ask_ids)
+
+    async with Publisher(kafka) as publisher:
+        await service.retry_until_available(publisher.connect)
+        outbox = Outbox(service, publisher)
+        async with asyncio.TaskGroup() as tasks:
+            for task in service.retry_until_available(follow), outbox.run(), _retry_held(service, publisher), *beside:
+                tasks.create_task(task)
