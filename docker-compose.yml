@@ -87,6 +87,8 @@ services:
       FLOCKEAR_PORT: 9105
       FLOCKEAR_WEB_PORT: 8080
       FLOCKEAR_CONSOLE_DATA: /var/lib/flockear/console
+      FLOCKEAR_NOTIFIED_ELSEWHERE: ${NOTIFY_TO:+true}
+    env_file: [{path: console.env, required: false, format: raw}] # FLOCKEAR_NOTIFY and its other settings
     ports: ["127.0.0.1:8080:8080"]
     volumes: [*farm, *models, "console:/var/lib/flockear"]
 
@@ -110,6 +112,7 @@ services:
   prometheus:
     <<: *confined
     image: prom/prometheus:v3.5.0
+    env_file: deploy/compose/monitoring.env # changes with the rules, so that an upgrade starts it anew
     command:
       - --config.file=/etc/prometheus/prometheus.yaml
       - --storage.tsdb.path=/prometheus
@@ -125,6 +128,7 @@ services:
   grafana:
     <<: *confined
     image: grafana/grafana:12.2.1
+    env_file: deploy/compose/monitoring.env
     depends_on:
       setup: {condition: service_completed_successfully}
     environment:
@@ -136,6 +140,7 @@ services:
       # Grafana does not start on an empty one, and a name in .invalid leads nowhere.
       FLOCKEAR_NOTIFY_TYPE: ${NOTIFY_TYPE:-webhook}
       FLOCKEAR_NOTIFY_TO: ${NOTIFY_TO:-http://notify-is-not-set.invalid}
+      FLOCKEAR_NOTIFY_ADDRESSES: nobody@notify-is-not-set.invalid
       FLOCKEAR_HEARTBEAT_URL: ${HEARTBEAT_URL:-http://heartbeat-is-not-set.invalid}
     ports: ["127.0.0.1:3000:3000"]
     volumes:

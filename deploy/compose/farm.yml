@@ -5,4 +5,4 @@ services:
   simulator:
     profiles: [never]
   ingest:
-    env_file: [{path: sources.env, required: false}]
+    env_file: [{path: sources.env, required: false, format: raw}] # raw, or a $ would cut a password short

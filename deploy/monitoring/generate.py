@@ -1,5 +1,6 @@
 """Writes the rules and dashboards that Helm, Compose and `make up` use, and the list of metrics."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from deploy.monitoring.rules import grafana_provisioning, prometheus_rules
 
 ROOT = Path(__file__).resolve().parents[2]
 FILES = ROOT / "helm/flockear/files"
+COMPOSE = ROOT / "deploy/compose"
 NOTICE = "Written by `python -m deploy.monitoring.generate`; edit deploy/monitoring instead."
 
 
@@ -25,6 +27,9 @@ def generated_files() -> dict[Path, str]:
     files |= {
         FILES / "dashboards" / f"{board['uid']}.json": json.dumps(board, indent=1) + "\n" for board in dashboards()
     }
+    # Compose starts a container anew when its variables change, but not when a file that it mounts does.
+    checksum = hashlib.sha256("".join([*files.values(), (COMPOSE / "prometheus.yaml").read_text()]).encode())
+    files[COMPOSE / "monitoring.env"] = f"# {NOTICE}\nMONITORING_CHECKSUM={checksum.hexdigest()}\n"
     files[ROOT / "docs/metrics.md"] = metrics_page(NOTICE)
     return files
 

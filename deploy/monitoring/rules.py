@@ -84,7 +84,10 @@ def grafana_provisioning() -> dict[str, dict[str, Any]]:
     group = {"orgId": 1, "name": "flockear", "folder": FOLDER, "interval": GRAFANA_INTERVAL}
     contacts = {
         # Email reads `addresses`; webhook, Slack, Teams, Discord and Google Chat read `url`.
-        FARM_CONTACT: ("$FLOCKEAR_NOTIFY_TYPE", {"url": "$FLOCKEAR_NOTIFY_TO", "addresses": "$FLOCKEAR_NOTIFY_TO"}),
+        FARM_CONTACT: (
+            "$FLOCKEAR_NOTIFY_TYPE",
+            {"url": "$FLOCKEAR_NOTIFY_TO", "addresses": "$FLOCKEAR_NOTIFY_ADDRESSES"},
+        ),
         HEARTBEAT_CONTACT: ("webhook", {"url": "$FLOCKEAR_HEARTBEAT_URL"}),
     }
     files: dict[str, dict[str, Any]] = {

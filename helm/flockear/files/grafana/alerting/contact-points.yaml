@@ -8,7 +8,7 @@ contactPoints:
     type: $FLOCKEAR_NOTIFY_TYPE
     settings:
       url: $FLOCKEAR_NOTIFY_TO
-      addresses: $FLOCKEAR_NOTIFY_TO
+      addresses: $FLOCKEAR_NOTIFY_ADDRESSES
 - orgId: 1
   name: flockear-heartbeat
   receivers:
