@@ -14,10 +14,12 @@ storageClass: "" # the cluster's default
 # generates them once. Tools that render without the cluster, such as Argo CD, need this.
 passwordsSecret: ""
 
-# Where Grafana sends alerts. The addresses are kept in a Secret.
+# Who is told of an alert. Until one of the first three is set, the install notes and the console say that nobody is.
 notify:
-  type: webhook # or slack, teams, discord, googlechat, email
-  to: "" # a URL, or e-mail addresses
+  urlsSecret: "" # a Secret of yours with the key urls: the Apprise URLs to which the console sends its messages
+  to: "" # where Grafana sends alerts: a URL, or e-mail addresses. The chart keeps it in a Secret
+  elsewhere: false # true once your Alertmanager routes app="flockear" to someone, or grafana.envSecret names a contact
+  type: webhook # of `to`; or slack, teams, discord, googlechat, email
   heartbeatUrl: "" # called for as long as alerts are being evaluated
 
 # The farm's own bundles, in place of the shipped ones.
@@ -26,10 +28,11 @@ models:
   cough: "" # file names within it
   behavior: ""
 
-# One pod for each array. An array's `node` names the machine that has its sound card.
+# One pod for each source. An array's `node` names the machine that has its sound card, or receives its UDP packets.
 ingest:
   sourcesSecret: flockear-sources # a Secret of yours, with a key for each ${NAME} in a source
-  spoolMiB: 1024
+  sdp: {} # the text of each SDP file that is a source, by its file name
+  spoolMiB: 1024 # for each pod
   soundCard:
     group: 29 # owns /dev/snd on the nodes: `audio` on Debian and Ubuntu
     resource: "" # a device plugin's resource that gives /dev/snd; without one, the pod is privileged
@@ -69,6 +72,7 @@ console:
   url: http://127.0.0.1:8080 # as people reach it; alerts link to it
   serviceType: ClusterIP
   storage: 4Gi
+  apiTokenSecret: "" # a Secret of yours with the key token; otherwise the console makes one
   env: {} # such as {FLOCKEAR_CLIP_MIB: "2048"}; keep that to half of `storage`
   resources: {requests: {cpu: 50m, memory: 256Mi}, limits: {memory: 768Mi}}
   nodeSelector: {}
@@ -125,6 +129,7 @@ prometheus:
 
 grafana:
   external: false # true leaves out the chart's own Grafana, and labels its provisioning for your Grafana's sidecar
+  sidecarLoadsAlerts: false # confirms that your Grafana's sidecar loads alerts from this namespace, which is off by default
   url: http://127.0.0.1:3000
   envSecret: "" # a Secret of yours with more variables, such as GF_SMTP_*; it overrides `notify`
   serviceType: ClusterIP
@@ -139,3 +144,4 @@ networkPolicy:
   enabled: true
   monitoringNamespace: monitoring # of your own Prometheus or Grafana
   kedaNamespace: keda
+  nodeCidrs: [] # the nodes that read multicast streams, as Kafka sees them, such as [10.0.0.0/24]

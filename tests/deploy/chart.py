@@ -64,3 +64,11 @@ def farm(**arrays):
         for keys in [given if isinstance(given, dict) else {"source": given}]
     ]
     return tree
+
+
+def sdp(host, port):
+    return f"v=0\r\nc=IN IP4 {host}\r\nm=audio {port} RTP/AVP 97\r\na=rtpmap:97 L24/48000/8\r\n"
+
+
+def notes(values):
+    return helm("install", RELEASE, CHART, "--dry-run=client", values=values).stdout.partition("\nNOTES:")[2]

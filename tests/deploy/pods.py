@@ -128,6 +128,7 @@ class Pods(dict):
         if source := volume.get("secret"):
             return {item["path"]: self.secret(source["secretName"], item["key"]) for item in source["items"]}
         files = self.objects["ConfigMap", volume["configMap"]["name"]]["data"] if "configMap" in volume else {}
+        files = {item["path"]: files[item["key"]] for item in volume.get("configMap", {}).get("items", [])} or files
         return {file: (self._discovered if file == "prometheus.yaml" else local)(text) for file, text in files.items()}
 
     def _discovered(self, text):

@@ -6,7 +6,7 @@ import urllib.error
 import pytest
 
 from deploy.chart_schema import CHART
-from tests.deploy.chart import NAMESPACE, RELEASE, HelmError, farm, helm
+from tests.deploy.chart import NAMESPACE, RELEASE, HelmError, farm, helm, sdp
 from tests.deploy.cluster import api_server
 
 STREAM = "rtsp://hen:${PASSWORD}@192.0.2.1/audio"
@@ -99,9 +99,11 @@ def test_install_upgrade_with_an_aisle_rollback_and_reinstall(cluster):
     assert (kept(cluster), refused_pods(cluster)) == (first_kept, set())
 
 
-def test_every_option_is_accepted_and_only_a_sound_card_needs_privilege(cluster):
+def test_every_option_is_accepted_and_only_sound_cards_and_udp_ports_need_privilege(cluster):
     release = "a-name-of-the-most-thirty-long"
-    values = farm(card={"source": "hw:CARD=Array", "node": "pi-1"}, a2={"id": "A_" * 20, "source": STREAM}) | {
+    rtp = {name: {"source": f"{name}.sdp", "node": "pi-1"} for name in ("one", "all")}
+    values = farm(card={"source": "hw:CARD=Array", "node": "pi-1"}, a2={"id": "A_" * 20, "source": STREAM}, **rtp) | {
+        "ingest": {"sdp": {"one.sdp": sdp("192.0.2.1", 5004), "all.sdp": sdp("239.69.0.1/32", 5006)}},
         "image": {"pullSecrets": ["registry"]},
         "storageClass": "local",
         "models": {"volume": {"persistentVolumeClaim": {"claimName": "models"}}, "cough": "farm.model"},
@@ -114,9 +116,10 @@ def test_every_option_is_accepted_and_only_a_sound_card_needs_privilege(cluster)
         "grafana": {"external": True},
     }
     helm("install", release, CHART, values=values, kubeconfig=cluster.kubeconfig)
-    assert len(templates(cluster, release)) == 6
-    assert refused_pods(cluster, release) == {f"{release}-ingest-demo-card"}
+    assert len(templates(cluster, release)) == 8
+    udp = {f"{release}-ingest-demo-{name}" for name in rtp}
+    assert refused_pods(cluster, release) == {f"{release}-ingest-demo-card", *udp}
 
-    values["ingest"] = {"soundCard": {"resource": "example.com/sound"}}
+    values["ingest"] |= {"soundCard": {"resource": "example.com/sound"}}
     helm("upgrade", release, CHART, values=values, kubeconfig=cluster.kubeconfig)
-    assert not refused_pods(cluster, release)
+    assert refused_pods(cluster, release) == udp

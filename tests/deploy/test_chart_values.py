@@ -9,7 +9,7 @@ import yaml
 from deploy.chart_schema import CHART, SCHEMA, schema_text
 from flockear.farm.file import load_farm
 from flockear_services.streaming.topics import MIB, TOPICS
-from tests.deploy.chart import HelmError, farm, helm, of_kind, render, selects, templates
+from tests.deploy.chart import NAMESPACE, HelmError, farm, helm, notes, of_kind, render, sdp, selects, templates
 
 TYPED = """
 timezone: Europe/Oslo
@@ -70,6 +70,11 @@ def test_a_farm_file_means_the_same_after_passing_through_helm(text, tmp_path):
         ({"clasifier": {"replicas": 2}}, "clasifier"),
         (farm(a1="a1.wav"), "demo-a1: a pod has no recordings"),
         (farm(a1="hw:CARD=Array"), "demo-a1: its source is a sound card; add `node:`"),
+        (farm(a1="a1.sdp"), "demo-a1: put the text of its SDP file"),
+        (farm(a1="udp://0.0.0.0:5004"), "demo-a1: its source sends UDP packets; add `node:`"),
+        (farm(a1={"source": "udp://239.1.1.1:5004", "node": "n"}), "networkPolicy.nodeCidrs"),
+        (farm(**{a: {"source": f"{a}://0.0.0.0:5004", "node": "n"} for a in ("udp", "rtp")}), "a port of its own"),
+        ({"grafana": {"external": True}}, "loads no alert rules by default"),
         ({"kafka": {"external": {"tls": True}}}, "no brokers"),
         ({"kafka": {"external": {"brokers": "k:9093", "username": "hen"}}}, "both username and passwordSecret"),
         ({"models": {"cough": "farm.model"}}, "both a volume and"),
@@ -116,6 +121,56 @@ def test_each_array_gets_one_pod_with_its_own_secrets_and_node():
     for workload in of_kind(objects, "StatefulSet").values():
         selector = workload["spec"]["selector"]["matchLabels"]
         assert workload["spec"]["replicas"] == sum(selects(selector, pod) for pod in templates(objects).values()) == 1
+
+
+def test_arrays_that_share_a_source_share_a_pod():
+    card = {"source": "hw:CARD=Array", "node": "pi-1"}
+    objects = render(farm(a1=card, a2=card | {"node": "pi-2"}, a3=card, a4="${ONE}", a5="${ONE}"))
+    pods = {name: env_of(pod)["FLOCKEAR_ARRAY"] for name, pod in templates(objects).items() if "ingest" in name}
+    assert pods == {
+        "flockear-ingest-demo-a1": "demo-a1 demo-a3",
+        "flockear-ingest-demo-a2": "demo-a2",
+        "flockear-ingest-demo-a4": "demo-a4 demo-a5",
+    }
+
+
+def test_rtp_gets_its_sdp_file_and_its_port():
+    texts = {
+        "a1.sdp": sdp("192.0.2.1", 5004),
+        "a2.sdp": sdp("239.69.0.2/32", 5006),
+        "a3.sdp": sdp("239.69.0.3/32", 5008),
+    }
+    arrays = {name: {"source": f"sdp/{name}.sdp", "node": "pi-1"} for name in ("a1", "a2", "a3")}
+    objects = render(farm(**arrays) | {"ingest": {"sdp": texts}, "networkPolicy": {"nodeCidrs": ["192.0.2.0/24"]}})
+    unicast, multicast = (templates(objects)[f"flockear-ingest-demo-{name}"]["spec"] for name in ("a1", "a2"))
+    for pod, ports in (unicast, [5004]), (multicast, [5006, 5008]):
+        assert [port["hostPort"] for port in pod["containers"][0]["ports"] if port.get("protocol") == "UDP"] == ports
+    assert (unicast.get("hostNetwork"), multicast.get("hostNetwork")) == (None, True)
+
+    (items,) = [volume["configMap"]["items"] for volume in unicast["volumes"] if volume["name"] == "farm"]
+    stored = objects["ConfigMap", "flockear-farm"]["data"]
+    assert {item["path"]: stored[item["key"]] for item in items[1:]} == {"sdp/a1.sdp": texts["a1.sdp"]}
+    doors = objects["NetworkPolicy", "flockear-ingest"]["spec"]["ingress"]
+    assert {"ports": [{"port": 5004, "protocol": "UDP"}]} in doors
+    (door,) = objects["NetworkPolicy", "flockear-kafka"]["spec"]["ingress"]
+    assert {"ipBlock": {"cidr": "192.0.2.0/24"}} in door["from"]
+
+
+@pytest.mark.parametrize(
+    ("values", "notified"),
+    [
+        ({}, False),
+        ({"grafana": {"envSecret": "smtp"}}, False),
+        ({"prometheus": {"external": {"url": "http://prometheus.monitoring:9090"}}}, False),
+        ({"notify": {"to": "https://hooks.example/a"}}, True),
+        ({"notify": {"urlsSecret": "ours"}}, True),
+        ({"notify": {"elsewhere": True}}, True),
+    ],
+)
+def test_the_notes_and_the_console_know_when_nobody_is_notified(values, notified):
+    env = env_of(templates(render(values))["flockear-console"])
+    assert ("FLOCKEAR_NOTIFY" in env or env["FLOCKEAR_NOTIFIED_ELSEWHERE"] == "true") == notified
+    assert ("NOBODY IS NOTIFIED" not in notes(values)) == notified
 
 
 def test_every_service_leads_to_a_port_and_every_pod_is_bounded(default):
@@ -173,11 +228,13 @@ def test_grafana_gets_every_provisioned_file_and_variable(default):
 
 
 def test_an_existing_grafana_gets_the_webhook_in_a_secret():
-    objects = render({"grafana": {"external": True}, "notify": {"to": "https://hooks.example/hush"}})
+    grafana = {"external": True, "sidecarLoadsAlerts": True}
+    objects = render({"grafana": grafana, "notify": {"to": "https://hooks.example/hush"}})
     assert "hush" not in str(of_kind(objects, "ConfigMap"))
     alerts = objects["Secret", "flockear-grafana-alerting"]
     points = yaml.safe_load(base64.b64decode(alerts["data"]["flockear-contact-points.yaml"]))["contactPoints"]
     assert points[0]["receivers"][0]["settings"]["url"] == "https://hooks.example/hush"
+    assert str(points).count("hush") == 1
     labels = {label for each in objects.values() for label in each["metadata"]["labels"]}
     assert {"grafana_alert", "grafana_dashboard", "grafana_datasource"} <= labels
     assert "flockear-grafana" not in templates(objects)
@@ -186,6 +243,8 @@ def test_an_existing_grafana_gets_the_webhook_in_a_secret():
 def test_an_existing_prometheus_gets_the_rules_and_grafana_stays_silent():
     objects = render({"prometheus": {"external": {"url": "http://prometheus.monitoring:9090"}}})
     rules = yaml.safe_load((CHART / "files/prometheus-rules.yaml").read_text())
+    for rule in (rule for group in rules["groups"] for rule in group["rules"] if "alert" in rule):
+        rule["labels"]["namespace"] = NAMESPACE
     assert objects["PrometheusRule", "flockear-alerts"]["spec"] == rules
     selector = objects["ServiceMonitor", "flockear-services"]["spec"]["selector"]["matchLabels"]
     assert sum(selects(selector, service) for service in of_kind(objects, "Service").values()) == 5

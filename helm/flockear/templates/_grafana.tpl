@@ -8,7 +8,10 @@
 {{- $own := printf "http://%s-prometheus.%s.svc:9090" .Release.Name .Release.Namespace -}}
 FLOCKEAR_PROMETHEUS_URL: {{ .Values.prometheus.external.url | default $own | quote }}
 FLOCKEAR_NOTIFY_TYPE: {{ .Values.notify.type }}
-FLOCKEAR_NOTIFY_TO: {{ .Values.notify.to | default "http://notify-is-not-set.invalid" | quote }}
+{{- /* Grafana shows `addresses` to whoever may read its settings, so a webhook's secret URL stays out of it. */}}
+{{- $email := eq .Values.notify.type "email" }}
+FLOCKEAR_NOTIFY_TO: {{ ternary "" .Values.notify.to $email | default "http://notify-is-not-set.invalid" | quote }}
+FLOCKEAR_NOTIFY_ADDRESSES: {{ ternary .Values.notify.to "" $email | default "nobody@notify-is-not-set.invalid" | quote }}
 FLOCKEAR_HEARTBEAT_URL: {{ .Values.notify.heartbeatUrl | default "http://heartbeat-is-not-set.invalid" | quote }}
 {{- end }}
 

@@ -83,10 +83,17 @@ ports:
 {{- end }}
 {{- end }}
 
-{{/* Each volume's source, by its folder under /etc/flockear. */}}
+{{/* Each volume's source, by its folder under /etc/flockear. An item before the service lists the SDP files it reads. */}}
 {{- define "flockear.folders" -}}
 {{- $root := first . -}}
-farm: {configMap: {name: {{ $root.Release.Name }}-farm}}
+farm:
+  configMap:
+    name: {{ $root.Release.Name }}-farm
+    items:
+      - {key: farm.yaml, path: farm.yaml}
+      {{- range initial (rest .) | first }}
+      - {key: {{ base . | quote }}, path: {{ quote . }}}
+      {{- end }}
 {{- with $root.Values.kafka.external.caSecret }}
 kafka: {secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}}
 {{- end }}

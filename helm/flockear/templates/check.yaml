@@ -20,7 +20,10 @@
 {{- fail "models needs both a volume and the name of a bundle in it (cough or behavior), or neither" }}
 {{- end }}
 {{- if and (or .Values.notify.to .Values.notify.heartbeatUrl) (not (include "flockear.grafanaNotifies" .)) }}
-{{- fail "notify is for Grafana, which stays silent when an Alertmanager notifies; route app=flockear there, and remove notify" }}
+{{- fail "notify.to is for Grafana, which stays silent when an Alertmanager notifies; route app=flockear there, and remove notify.to and notify.heartbeatUrl" }}
+{{- end }}
+{{- if and .Values.grafana.external (include "flockear.grafanaNotifies" .) (not .Values.grafana.sidecarLoadsAlerts) }}
+{{- fail "your Grafana's sidecar loads no alert rules by default; set sidecar.alerts.enabled and sidecar.alerts.searchNamespace in Grafana's chart, and then grafana.sidecarLoadsAlerts here" }}
 {{- end }}
 {{- if and .Release.IsUpgrade (not .Values.houses) }}
 {{- $running := lookup "v1" "ConfigMap" .Release.Namespace (printf "%s-farm" .Release.Name) }}

@@ -15,6 +15,13 @@
             - {name: FLOCKEAR_WEB_PORT, value: "8080"}
             - {name: FLOCKEAR_CONSOLE_DATA, value: /var/lib/flockear/console}
             - {name: FLOCKEAR_CONSOLE_PASSWORD, valueFrom: {{ include "flockear.password" $service }}}
+            - {name: FLOCKEAR_NOTIFIED_ELSEWHERE, value: "{{ or .Values.notify.to .Values.notify.elsewhere | empty | not }}"}
+            {{- with .Values.notify.urlsSecret }}
+            - {name: FLOCKEAR_NOTIFY, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: urls}}}
+            {{- end }}
+            {{- with $settings.apiTokenSecret }}
+            - {name: FLOCKEAR_API_TOKEN, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: token}}}
+            {{- end }}
           volumeMounts:
             {{- include "flockear.mounts" $service | nindent 12 }}
             - {name: data, mountPath: /var/lib/flockear}

@@ -5,3 +5,6 @@ metadata:
 data:
   farm.yaml: |
     {{- include "flockear.farm" . | nindent 4 }}
+  {{- range $name, $text := .Values.ingest.sdp }}
+  {{ quote $name }}: {{ toJson $text }}
+  {{- end }}

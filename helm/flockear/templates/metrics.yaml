@@ -34,5 +34,10 @@ metadata:
   {{- include "flockear.metadata" (list $ "" "alerts") | nindent 2 }}
     {{- with .labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
-  {{- $.Files.Get "files/prometheus-rules.yaml" | nindent 2 }}
+  {{- /* An AlertmanagerConfig routes only the alerts whose `namespace` label is its own namespace. */}}
+  {{- $rules := $.Files.Get "files/prometheus-rules.yaml" | fromYaml }}
+  {{- range $rules.groups }}{{ range .rules }}{{ if .alert }}
+  {{- $_ := set .labels "namespace" $.Release.Namespace }}
+  {{- end }}{{ end }}{{ end }}
+  {{- toYaml $rules | nindent 2 }}
 {{- end }}{{ end }}
