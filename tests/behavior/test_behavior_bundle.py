@@ -49,5 +49,5 @@ def test_a_bundle_that_does_not_fit_is_refused(tmp_path, change, message):
 def test_a_missing_file_and_a_cough_model_are_refused(tmp_path):
     with pytest.raises(InputError, match="No such file"):
         load_behavior_model(tmp_path / "absent.behavior")
-    with pytest.raises(InputError, match="not a behaviour bundle"):
+    with pytest.raises(InputError, match="`flockear behavior fit` wrote"):
         load_behavior_model(COUGH_MODEL)

@@ -1,10 +1,14 @@
 """Small recordings with sounds at known times."""
 
+from pathlib import Path
+
 import numpy as np
 
 from flockear.audio import RATE
 from flockear.chunking.chunks import cut_chunks
 from flockear.simulation.sounds import synthesise
+
+CLIP_MODEL = Path(__file__).parents[1] / "released/v1/cough.model"
 
 
 def hiss(seconds, channels=1, seed=0):

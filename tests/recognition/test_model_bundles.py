@@ -4,7 +4,7 @@ import pytest
 from flockear.errors import InputError
 from flockear.recognition.classify import classify
 from flockear.recognition.model import SHIPPED, load_model
-from tests.recognition.audio import add, chunks_of, hiss, sound_of
+from tests.recognition.audio import CLIP_MODEL, add, chunks_of, hiss, sound_of
 
 
 def test_another_head_is_saved_with_another_name_and_changes_the_labels(tmp_path):
@@ -20,9 +20,8 @@ def test_another_head_is_saved_with_another_name_and_changes_the_labels(tmp_path
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2, "head": None}, "version 2 and this release reads 1"),
+        ({"version": 3, "head": None}, "version 3 and this release reads"),
         ({"classes": ["noise", "normal", "cough"]}, "classes are noise, normal, cough"),
-        ({"front_end": "wavelets"}, "wavelets features"),
         ({"settings": {"rate": 44100}}, "features that this release does not make"),
         ({"network": b"junk"}, "network does not run"),
         ({"head": {"weights": [[1], [1], [1]], "bias": [0, 0, 0]}}, "embedding that its head takes"),
@@ -30,9 +29,10 @@ def test_another_head_is_saved_with_another_name_and_changes_the_labels(tmp_path
         ({"head": {"weights": [[1], [1], [1]], "bias": [0, 0, float("nan")]}}, "not finite"),
     ],
 )
-def test_a_bundle_that_does_not_fit_is_refused(tmp_path, change, message):
+@pytest.mark.parametrize("bundle", [SHIPPED, CLIP_MODEL], ids=["frames", "clips"])
+def test_a_bundle_that_does_not_fit_is_refused(tmp_path, bundle, change, message):
     path = tmp_path / "odd.model"
-    path.write_bytes(msgspec.msgpack.encode(msgspec.msgpack.decode(SHIPPED.read_bytes()) | change))
+    path.write_bytes(msgspec.msgpack.encode(msgspec.msgpack.decode(bundle.read_bytes()) | change))
     with pytest.raises(InputError, match=f"odd.model.*{message}"):
         load_model(path)
 

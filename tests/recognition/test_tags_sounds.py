@@ -7,7 +7,7 @@ from flockear.messages import Cough, Sounds, decode, encode
 from flockear.recognition.bundle import COUGH
 from flockear.recognition.classify import classify
 from flockear.recognition.model import load_model
-from tests.recognition.audio import add, chunks_of, hiss, sound_of
+from tests.recognition.audio import CLIP_MODEL, add, chunks_of, hiss, sound_of
 
 MODEL = load_model()
 TIMES = np.arange(12 * RATE)[:, None] / RATE
@@ -19,11 +19,12 @@ def cough_and_cluck(channels=4):
 
 
 @pytest.mark.parametrize("channels", [1, 4, 16])
-def test_a_cough_is_told_from_a_cluck_and_carries_its_clip(channels):
+@pytest.mark.parametrize("model", [MODEL, load_model(CLIP_MODEL)], ids=["frames", "clips"])
+def test_a_cough_is_told_from_a_cluck_and_carries_its_clip(model, channels):
     (chunk,) = chunks_of(cough_and_cluck(channels), start_sample=1000)
-    sounds, (cough,), _ = classify(chunk, MODEL)
+    sounds, (cough,), _ = classify(chunk, model)
     assert [sound.label == "cough" for sound in sounds.sounds] == [True, False]
-    assert sounds.model == cough.model == MODEL.name
+    assert sounds.model == cough.model == model.name
     assert cough.start_sample - cough.pcm_start_sample == 0.2 * RATE
     assert cough.pcm == chunk.pcm.cut(cough.pcm_start_sample - 1000, cough.end_sample - 1000 + RATE // 10)
     assert (decode(encode(sounds), Sounds), decode(encode(cough), Cough)) == (sounds, cough)
@@ -82,3 +83,22 @@ def test_what_is_no_bird_gives_no_cough_and_no_nan(audio):
         _, coughs, embeddings = classify(chunk, MODEL)
         assert coughs == []
         assert np.isfinite(embeddings).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_cough_at_the_edge_of_a_chunk_is_found_once(seed):
+    audio = add(hiss(10, 2, seed), 5 + np.random.default_rng(seed).uniform(-0.1, 0.05), sound_of("cough"))
+    assert sum(len(classify(chunk, MODEL).coughs) for chunk in chunks_of(audio)) == 1
+
+
+@pytest.mark.parametrize("gain", [1e-3, 20])
+def test_gain_changes_no_label(gain):
+    (usual,), (other,) = (chunks_of(cough_and_cluck() * np.float32(times)) for times in (1, gain))
+    usual, other = (classify(chunk, MODEL).sounds.sounds for chunk in (usual, other))
+    assert [(one.label, one.start_sample) for one in usual] == [(one.label, one.start_sample) for one in other]
+
+
+def test_the_sender_of_a_chunk_is_passed_on():
+    (chunk,) = chunks_of(cough_and_cluck())
+    sounds, (cough,), _ = classify(msgspec.structs.replace(chunk, sender="ingest-1"), MODEL)
+    assert sounds.sender == cough.sender == "ingest-1"

@@ -14,7 +14,7 @@ def swelling_tone():
 @pytest.mark.parametrize("name", ["cough.model", "paper.model"])
 def test_a_cough_bundle_gives_the_same_numbers(v1, expected, name):
     model = load_model(v1 / name)
-    embeddings = model.embed(swelling_tone()[None], [Detection(6000, 10000, 0, [0], np.arange(4))])
+    embeddings = model.detector.embed(swelling_tone()[None], [Detection(6000, 10000, 0, [0], np.arange(4))])
     np.testing.assert_allclose(embeddings[0], expected[name]["embedding"], atol=1e-3)
     np.testing.assert_allclose(model.head.probabilities(embeddings)[0], expected[name]["probabilities"], atol=1e-3)
 

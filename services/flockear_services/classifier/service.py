@@ -9,6 +9,7 @@ from flockear.behavior.tag import tag_calls
 from flockear.messages import Chunk
 from flockear.recognition.classify import classify
 from flockear.recognition.clips import pick_clips
+from flockear.recognition.hearing import HearingMeter
 from flockear.recognition.model import load_model
 from flockear_services.runtime.options import behavior_model_option, model_option
 from flockear_services.runtime.service import Service, service_options
@@ -27,9 +28,10 @@ from flockear_services.streaming.worker import consume
 def command(model_path: Path | None, behavior_path: Path | None, kafka: KafkaSettings, service: Service) -> None:
     """Find the sounds in each chunk, tag them as cough, normal or noise, and give calls a behaviour."""
     rollout, behaviors = Rollout(load_model(model_path)), load_behavior_model(behavior_path)
+    meter = HearingMeter()
 
     async def handle(chunk: Chunk) -> Outputs:
-        sounds, coughs, embeddings = classify(chunk, await rollout.model())
+        sounds, coughs, embeddings = classify(chunk, await rollout.model(), meter)
         clips = pick_clips(chunk, sounds, embeddings, rollout.base)
         sounds = tag_calls(chunk, sounds, behaviors)
         return [(SOUNDS, sounds), *((COUGHS, cough) for cough in coughs), *((CLIPS, clip) for clip in clips)]

@@ -1,6 +1,6 @@
 """Cuts unbroken audio into chunks that stand alone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ TAIL = 3 * RATE // 4  # holds a whole cough that begins on the span's last frame
 
 
 def cut_chunks(
-    blocks: Iterable[Block], *, array: str, start_sample: int = 0, is_board: bool = False
+    blocks: Iterable[Block], *, array: str, start_sample: int = 0, is_board: bool = False, along_m: Sequence[float] = ()
 ) -> Iterator[Chunk]:
     """The spans tile the audio exactly, however it is split into blocks."""
     for number, (audio, lead) in enumerate(_excerpts(blocks)):
@@ -28,11 +28,13 @@ def cut_chunks(
             pcm_start_sample=start - lead,
             faults=find_faults(pcm),
             is_board=is_board,
+            along_m=list(along_m),
         )
 
 
 def array_chunks(blocks: Iterable[Block], array: Array, start_sample: int) -> Iterator[Chunk]:
-    return cut_chunks(blocks, array=array.id, start_sample=start_sample, is_board=array.is_board)
+    along_m = [x_m for x_m, _, _ in array.mics_m]
+    return cut_chunks(blocks, array=array.id, start_sample=start_sample, is_board=array.is_board, along_m=along_m)
 
 
 def _excerpts(blocks: Iterable[Block]) -> Iterator[tuple[Block, int]]:

@@ -1,6 +1,7 @@
 """The localizer's stage: a cough in, its cage out."""
 
 import math
+from collections.abc import Collection
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -13,14 +14,20 @@ from flockear.errors import DeploymentError
 from flockear.farm import Farm, Site
 from flockear.farm.cages import Cage
 from flockear.farm.coverage import assign_cages
-from flockear.location.position import as_point, likeliest_position
+from flockear.location.channels import MIN_WORKING_MICS
+from flockear.location.masked import find_masked
+from flockear.location.position import as_point, likeliest_position, likeliest_stretch
+from flockear.location.rescoring import rescore
+from flockear.location.search import Belief
 from flockear.location.search_area import CACHED_LAYOUTS, SearchArea
-from flockear.messages import Cough, Located, Outcome
+from flockear.location.steered_response import SteeredResponse
+from flockear.messages import Cough, Fault, Located, Outcome
 from flockear.ndarrays import Doubles, Indices, Mask
 
 OPENING = RATE // 5  # samples that are tried first; what follows adds little but echoes and other hens
 MIN_INSIDE, SURELY_OUTSIDE = 0.5, 0.25  # of the probability that lies in the aisle's covered cages
 MIN_CAGE_PROBABILITY = 0.25  # below it, naming one cage would mislead
+MAX_STRETCH_M = 15  # a longer one says no more than the array does
 MAX_CANDIDATES, MIN_CANDIDATE = 6, 0.02  # a cage and its neighbours; less likely ones add nothing to an alert
 # A board's line of sight clips the corners of other cages, where a hen's head seldom is. This power of the cages'
 # probabilities makes them come true; bench.fit_boards fits it, and the next.
@@ -44,27 +51,29 @@ class Locator:
         self._owners: dict[tuple[str, str], NDArray[np.int16]] = {}
         self._cage_lookup = lru_cache(CACHED_LAYOUTS)(self._build_cage_lookup)
 
-    def locate(self, cough: Cough) -> Located:
-        """Raises DeploymentError if the farm file lacks the array, or gives it another number of microphones."""
+    def locate(self, cough: Cough, *, temperature_c: float | None = None, distrusted: Collection[int] = ()) -> Located:
+        """`temperature_c` replaces the farm file's, and the array's microphones in `distrusted` are left out.
+
+        Raises DeploymentError if the farm file lacks the array, or gives it other microphones.
+        """
         site = self._farm.site(cough.array)
-        if cough.pcm.channels != len(site.array.mics_m):
-            raise DeploymentError(
-                f"array {cough.array} sent {cough.pcm.channels} channels and the farm file gives it "
-                f"{len(site.array.mics_m)} microphones; give every service the same farm file"
-            )
+        mics = _mics_of(cough, site)
+        if distrusted:
+            doubted: dict[int, Fault] = {row: "noisy" for row, mic in enumerate(mics) if mic in distrusted}
+            cough = replace(cough, faults=cough.faults | doubted)
         located = partial(
             Located,
             array=cough.array,
             start_sample=cough.start_sample,
             end_sample=cough.end_sample,
+            sender=cough.sender,
             cough_probability=cough.cough_probability,
             model=cough.model,
+            clarity_db=round(max(cough.mask.clarities_db), 1) if cough.mask else None,
         )
-        area, cell_cages, mine = self._cage_lookup(cough.array)
-        belief = area.method.find(replace(cough, end_sample=min(cough.end_sample, cough.start_sample + OPENING)))
-        if belief is None and cough.end_sample - cough.start_sample > OPENING:
-            belief = area.method.find(cough)
-        if belief is None:
+        temperature_c = site.house.temperature_c if temperature_c is None else temperature_c
+        area, cell_cages, mine = self._cage_lookup(cough.array, mics, temperature_c)
+        if (belief := _belief(area.method, cough)) is None:
             return located(outcome="unclear")
 
         cages = cell_cages.take(belief.cells)
@@ -74,28 +83,72 @@ class Locator:
             ranks = np.where(mine, BOARD_SEAM_FAVOUR * shares, shares)
         best = int(ranks.argmax())
         outcome = _outcome(shares.sum(), shares[best], mine[best])
+        if outcome == "placed" and _working(cough) < MIN_WORKING_MICS:
+            outcome = "unclear"
         if outcome != "placed":
             position_m = likeliest_position(belief.points_m, belief.probability)
-            return located(outcome=outcome, position_m=as_point(position_m + area.origin_m))
+            stretch_m = _stretch(belief, area, site.aisle.length_m) if outcome == "unclear" else None
+            candidates = _candidates(site, shares) if outcome == "unclear" else {}
+            point_m = as_point(position_m + area.origin_m)
+            return located(outcome=outcome, position_m=point_m, stretch_m=stretch_m, candidates=candidates)
 
-        (likely,) = (shares >= MIN_CANDIDATE).nonzero()
-        ranked = sorted(zip(likely.tolist(), shares[likely].tolist(), strict=True), key=lambda pair: -pair[1])
-        # Rounding down keeps the sum at most 1.
-        candidates = {_name(site, cage): math.floor(share * 999.9) / 1000 for cage, share in ranked[:MAX_CANDIDATES]}
+        candidates = _candidates(site, shares)
         weights, cage = belief.probability * (cages == best), _name(site, best)
         point_m = as_point(belief.points_m.dot(weights) / weights.sum() + area.origin_m)
         return located(
             outcome=outcome, position_m=point_m, cage=cage, cage_probability=candidates[cage], candidates=candidates
         )
 
-    def _build_cage_lookup(self, array_id: str) -> _CageLookup:
-        house, aisle, array = site = self._farm.site(array_id)
+    def _build_cage_lookup(self, array_id: str, mics: tuple[int, ...], temperature_c: float) -> _CageLookup:
+        house, aisle, array = self._farm.site(array_id)
         if (house.id, aisle.id) not in self._owners:
             self._owners[house.id, aisle.id], _ = assign_cages(aisle)
-        owners, area = self._owners[house.id, aisle.id], SearchArea.of(site)
+        owners, area = (
+            self._owners[house.id, aisle.id],
+            SearchArea.of(aisle, [array.mics_m[mic] for mic in mics], temperature_c),
+        )
         cages = area.cages()
         cages[(cages < 0) | (owners[cages] < 0)] = len(owners)
         return _CageLookup(area, cages, owners == aisle.arrays.index(array))
+
+
+def _mics_of(cough: Cough, site: Site) -> tuple[int, ...]:
+    """The array's microphone for each channel."""
+    count = len(site.array.mics_m)
+    if max(cough.mics) >= count if cough.mics else cough.pcm.channels != count:
+        sent = f"microphone {max(cough.mics) + 1}" if cough.mics else f"{cough.pcm.channels} channels"
+        raise DeploymentError(
+            f"array {cough.array} sent {sent} and the farm file gives it {count} microphones; "
+            "give every service the same farm file"
+        )
+    return tuple(cough.mics or range(count))
+
+
+def _working(cough: Cough) -> int:
+    """A clipped channel keeps its timing."""
+    return cough.pcm.channels - sum(fault != "clipped" for fault in cough.faults.values())
+
+
+def _belief(response: SteeredResponse, cough: Cough) -> Belief | None:
+    """A board's microphones, and a sound that has no mask, are weighted by the rises in their own level."""
+    if cough.mask and not (response.is_board and _working(cough) >= MIN_WORKING_MICS):
+        belief, clues = find_masked(response, cough, cough.mask) or (None, None)
+        return rescore(belief, clues) if belief and clues else belief
+    belief = response.find(replace(cough, end_sample=min(cough.end_sample, cough.start_sample + OPENING)))
+    return response.find(cough) if belief is None and cough.end_sample - cough.start_sample > OPENING else belief
+
+
+def _stretch(belief: Belief, area: SearchArea, length_m: float) -> tuple[float, float] | None:
+    from_m, to_m = (x_m + area.origin_m[0] for x_m in likeliest_stretch(belief.points_m[0], belief.probability))
+    from_m, to_m = round(max(from_m, 0.0), 1), round(min(to_m, length_m), 1)
+    return (from_m, to_m) if 0 < to_m - from_m <= MAX_STRETCH_M else None
+
+
+def _candidates(site: Site, shares: Doubles) -> dict[str, float]:
+    (likely,) = (shares >= MIN_CANDIDATE).nonzero()
+    ranked = sorted(zip(likely.tolist(), shares[likely].tolist(), strict=True), key=lambda pair: -pair[1])
+    # Rounding down keeps the sum at most 1.
+    return {_name(site, cage): math.floor(share * 999.9) / 1000 for cage, share in ranked[:MAX_CANDIDATES]}
 
 
 def _sharpened(probabilities: Doubles) -> Doubles:

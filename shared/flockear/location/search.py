@@ -126,6 +126,12 @@ def widen(curves: Floats, shift: int, out: Floats | None = None) -> Floats:
     return wide
 
 
+def tolerant(curves: Floats) -> Floats:
+    """Microphones hang a centimetre or two off, and the air is not quite as warm as the farm file says."""
+    curves = widen(curves, 1)
+    return (curves + widen(curves, 1)) / 2
+
+
 def _running_maxima(curves: Floats) -> Floats:
     maxima = np.empty((SCALES, *curves.shape), np.float32)
     maxima[0] = curves

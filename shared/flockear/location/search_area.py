@@ -1,12 +1,13 @@
 """The stretch of its aisle that one array searches. Arrays that hang alike, whole columns apart, share the tables."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from flockear.farm import Cages, Point, Site
+from flockear.farm import Aisle, Cages, Point
 from flockear.farm.boards import is_board
 from flockear.location.region import Extents, Stretch, aisle_stretch
 from flockear.location.steered_response import SteeredResponse
@@ -26,17 +27,16 @@ class SearchArea(NamedTuple):
     first_column: int
 
     @classmethod
-    def of(cls, site: Site) -> Self:
-        house, aisle, array = site
-        wall, along_m = aisle.cages, [x for x, _, _ in array.mics_m]
+    def of(cls, aisle: Aisle, mics_m: Sequence[Point], temperature_c: float) -> Self:
+        wall, along_m = aisle.cages, [x for x, _, _ in mics_m]
         first = math.floor((min(along_m) - EARSHOT_M) / wall.width_m)
         columns = math.ceil((max(along_m) + EARSHOT_M) / wall.width_m) - first
         real = tuple(
             (range(max(side.start - first, 0), min(side.stop - first, columns)), tiers)
             for side, tiers in wall.extents()
         )
-        mics_m = tuple((round(x - first * wall.width_m, 5), y, z) for x, y, z in array.mics_m)
-        return cls(*_layout(wall, aisle.width_m, columns, real, mics_m, house.temperature_c), wall, first)
+        moved_m = tuple((round(x - first * wall.width_m, 5), y, z) for x, y, z in mics_m)
+        return cls(*_layout(wall, aisle.width_m, columns, real, moved_m, temperature_c), wall, first)
 
     @property
     def origin_m(self) -> Point:

@@ -11,9 +11,9 @@ from flockear.farm.boards import aperture_m, is_board
 from flockear.location.correlate import all_pairs, correlate_sound
 from flockear.location.direct import weighting_for
 from flockear.location.echoes import discount_echoes
-from flockear.location.search import Belief, Cells, Evidence, Lookup, pair_signs, path_steps, search, widen
+from flockear.location.search import Belief, Cells, Evidence, Lookup, pair_signs, path_steps, search, tolerant
 from flockear.messages import Excerpt
-from flockear.ndarrays import Floats
+from flockear.ndarrays import Floats, Indices
 
 BOARD_CELL_M, SPREAD_CELL_M = 0.08, 0.045  # the finest: a bearing's error at 2 m, and a fifth of a wavelength
 STEPS_ACROSS = 160  # at least this many steps of a curve span the array
@@ -33,11 +33,11 @@ def speed_of_sound(temperature_c: float) -> float:
 
 
 class SteeredResponse:
-    """Takes three or more microphones in any arrangement, within some tens of metres of the origin."""
+    """Takes microphones in any arrangement, within some tens of metres of the origin."""
 
     def __init__(self, mics_m: ArrayLike, cells: Cells, temperature_c: float) -> None:
         self.mics_m, self.cells = np.asarray(mics_m, np.float32), cells
-        sample_m, across_m = speed_of_sound(temperature_c) / RATE, aperture_m(mics_m)
+        sample_m, across_m = speed_of_sound(temperature_c) / RATE, aperture_m(mics_m) or 1
         self.is_board, self.weighting = is_board(mics_m), weighting_for(mics_m)
         self.reach = math.ceil(across_m / sample_m) + 2
         self.steps = max(math.ceil(STEPS_ACROSS * sample_m / across_m), 2)
@@ -45,6 +45,14 @@ class SteeredResponse:
         self.pairs = all_pairs(len(self.mics_m))
         self.signs = pair_signs(self.pairs, len(self.mics_m), self.step_m)
         self.lookup = Lookup.build(cells, self.mics_m, self.pairs, self.step_m)
+        self.ranges_m: Floats = np.linalg.norm(cells.centres_m - self.mics_m[:, :, None], axis=1)
+
+    def tables(self, pairs: Indices) -> tuple[Lookup, Floats]:
+        """The lookup and the signs of those pairs alone."""
+        if len(pairs) == len(self.pairs):
+            return self.lookup, self.signs
+        rows = (self.pairs[:, None] == pairs).all(axis=2).any(axis=1)
+        return Lookup(self.lookup.steps[rows], self.lookup.scales[rows]), self.signs[rows]
 
     def find(self, sound: Excerpt) -> Belief | None:
         """None for silence, a tone, too few working microphones, or microphones that heard different things."""
@@ -52,10 +60,7 @@ class SteeredResponse:
         if heard is None:
             return None
         pairs, curves = heard
-        lookup, signs = self.lookup, self.signs
-        if len(pairs) < len(self.pairs):
-            rows = (self.pairs[:, None] == pairs).all(axis=2).any(axis=1)
-            lookup, signs = Lookup(lookup.steps[rows], lookup.scales[rows]), signs[rows]
+        lookup, signs = self.tables(pairs)
         correlations = Evidence(curves, self.step_m, signs)
         evidence = Evidence(self._log_likelihood(curves), self.step_m, signs)
         belief = search(evidence, self.mics_m, self.cells, lookup, BOARD_CELL_M if self.is_board else SPREAD_CELL_M)
@@ -75,8 +80,6 @@ class SteeredResponse:
         share = min(6 / len(curves), 1)
         trust = BOARD_TRUST * share if self.is_board else SPREAD_TRUST * math.sqrt(share)
         if not self.is_board:
-            # Microphones hang a centimetre or two off, and the air is not quite as warm as the farm file says.
-            curves = widen(curves, 1)
-            curves = (curves + widen(curves, 1)) / 2
+            curves = tolerant(curves)
         log_likelihood: Floats = -trust * np.log(1 + DOUBT - curves.clip(0, 1))
         return log_likelihood

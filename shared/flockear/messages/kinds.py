@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from flockear.audio import RATE, Pcm
+from flockear.messages.masks import CoughMask
 from flockear.messages.versioned import decode_versioned
 
 VERSION = 1
@@ -86,6 +87,12 @@ class Chunk(Excerpt, frozen=True, kw_only=True):
     """A few seconds of an array. Spans of chunks never overlap; a sound belongs to the one that holds its onset."""
 
     is_board: bool = False  # its microphones are so close together that they hear alike
+    along_m: list[Annotated[float, msgspec.Meta(ge=-1000, le=1000)]] = []  # each microphone's x; empty with no farm
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.along_m) not in (0, self.pcm.channels):
+            raise ValueError(f"{len(self.along_m)} microphones have a place, and the audio has {self.pcm.channels}")
 
 
 class Cough(Excerpt, frozen=True, kw_only=True):
@@ -93,6 +100,15 @@ class Cough(Excerpt, frozen=True, kw_only=True):
 
     cough_probability: Probability
     model: Name
+    mics: list[Annotated[int, msgspec.Meta(ge=0)]] = []  # of a long array, channel i is microphone mics[i]
+    mask: CoughMask | None = None  # a model that classifies clips gives none
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.mics and not len(self.mics) == len(set(self.mics)) == self.pcm.channels:
+            raise ValueError(f"mics must name a different microphone for each of {self.pcm.channels} channels")
+        if self.mask and max(self.mask.channels) >= self.pcm.channels:
+            raise ValueError(f"the mask names a channel that the {self.pcm.channels}-channel audio lacks")
 
 
 class Clip(Excerpt, frozen=True, kw_only=True):
@@ -119,6 +135,7 @@ class Sound(msgspec.Struct, frozen=True, kw_only=True):
     cough_probability: Probability
     behavior: Name | None = None  # of a normal call
     continues_call: bool = False  # a later syllable of the call before it, so not a call of its own
+    mic: Annotated[int, msgspec.Meta(ge=0)] | None = None  # that heard it best
 
 
 class Sounds(Span, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from flockear.farm import Farm
 from flockear.location.locate import Locator
 from flockear.messages import Chunk, Cough, Located, Sounds
 from flockear.recognition.classify import classify
+from flockear.recognition.hearing import HearingMeter
 from flockear.recognition.model import load_model
 
 # Chunks pass each stage in groups, which keeps the stage in the processor's cache and saves a tenth
@@ -33,8 +34,9 @@ class Pipeline:
 
     def run(self, chunks: Iterator[Chunk], *, live: bool = False) -> Iterator[Findings]:
         """Streams, in constant memory. A `live` chunk does not wait for those after it. Raises InputError."""
+        meter = HearingMeter()
         for group in _in_groups(chunks, 0 if live else GROUP_BYTES):
-            heard = [classify(chunk, self.model) for chunk in group]
+            heard = [classify(chunk, self.model, meter) for chunk in group]
             sounds = [tag_calls(chunk, one.sounds, self.behaviors) for chunk, one in zip(group, heard, strict=True)]
             located = [[self.locator.locate(cough) for cough in one.coughs] if self.locator else [] for one in heard]
             yield from map(Findings, sounds, [one.coughs for one in heard], located)

@@ -9,9 +9,10 @@ import numpy as np
 from flockear.messages import Label
 from flockear.ndarrays import Floats
 
-VERSION = 1
 CLASSES: tuple[Label, ...] = ("cough", "normal", "noise")
 COUGH = CLASSES.index("cough")
+
+Title = Annotated[str, msgspec.Meta(min_length=1, max_length=100)]
 
 
 class Head(msgspec.Struct, frozen=True, kw_only=True, dict=True):
@@ -51,12 +52,31 @@ class Head(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return [CLASSES[index] for index in ranked.argmax(axis=1)]
 
 
-class Bundle(msgspec.Struct, frozen=True, kw_only=True):
-    version: int = VERSION
-    title: Annotated[str, msgspec.Meta(min_length=1, max_length=100)]
+class ClipBundle(msgspec.Struct, frozen=True, kw_only=True):
+    """Version 1: a network that classifies the clips that the energy detector cuts."""
+
+    version: int = 1
+    title: Title
     classes: tuple[str, ...] = CLASSES
     front_end: str
     settings: dict[str, float]  # of the front end
     network: bytes  # ONNX, from `features` to `embedding`
     head: Head
     first_head: Head  # the one that the network was trained with; it picks the sounds that deserve a second channel
+
+
+class FrameBundle(msgspec.Struct, frozen=True, kw_only=True):
+    """Version 2: a network that finds sounds frame by frame, and two small ones that build on its answers."""
+
+    version: int = 2
+    title: Title
+    classes: tuple[str, ...] = CLASSES
+    settings: dict[str, float]  # of the features
+    network: bytes  # ONNX, from `features`, `groups` and `homes` to `activity`, `noise`, `embedding` and `mask`
+    masker: bytes  # ONNX, from one cough's `features` to the `weights` of its cells
+    hearing: bytes  # ONNX, from each group's `features` of a chunk to its `hearing` and that estimate's `weight`
+    head: Head
+
+
+Bundle = ClipBundle | FrameBundle
+BUNDLES: dict[int, type[Bundle]] = {1: ClipBundle, 2: FrameBundle}

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from flockear.chunking.excerpts import cut_sound
 from flockear.messages import Chunk, Cough, Sound, Sounds
 from flockear.ndarrays import Floats
 from flockear.recognition.bundle import COUGH
-from flockear.recognition.energy_detector import find_sounds, healthy_channels
+from flockear.recognition.hearing import HearingMeter
 from flockear.recognition.model import Model
 
 
@@ -16,34 +18,30 @@ class Classified(NamedTuple):
     embeddings: Floats  # the vector that the model's head judged, for each of `sounds.sounds`
 
 
-def classify(chunk: Chunk, model: Model) -> Classified:
-    """The same chunk and model always give the same result. Channels with a fault are not listened to."""
-    channels = healthy_channels(chunk)
-    found = find_sounds(channels, chunk.span)
-    embeddings = model.embed(channels, found)
-    sounds = []
-    if found:
-        probabilities = model.head.probabilities(embeddings)
-        sounds = [
-            Sound(
-                start_sample=chunk.pcm_start_sample + sound.start,
-                end_sample=chunk.pcm_start_sample + sound.end,
-                label=label,
-                cough_probability=float(row[COUGH]),
-            )
-            for sound, label, row in zip(found, model.head.labels(probabilities), probabilities, strict=True)
-        ]
+def classify(chunk: Chunk, model: Model, meter: HearingMeter | None = None) -> Classified:
+    """The same chunk and model always give the same sounds. Channels with a fault are not listened to.
+
+    Hearing takes more than one chunk to measure, so it is given only with a `meter`.
+    """
+    spans, embeddings, mask_of, audibility = model.detector.detect(chunk)
+    probabilities = model.head.probabilities(embeddings)
+    sounds, coughs = [], []
+    for span, label, row in zip(spans, model.head.labels(probabilities), probabilities.tolist(), strict=True):
+        start, end = chunk.pcm_start_sample + span.start, chunk.pcm_start_sample + span.end
+        sounds.append(
+            Sound(start_sample=start, end_sample=end, label=label, cough_probability=row[COUGH], mic=span.mic)
+        )
+        if label == "cough":
+            cough = cut_sound(chunk, start, end, probability=row[COUGH], model=model.name, mic=span.mic)
+            mics = cough.mics or list(range(cough.pcm.channels))
+            coughs.append(replace(cough, mask=mask_of(span, mics)) if mask_of else cough)
     heard = Sounds(
         array=chunk.array,
         start_sample=chunk.start_sample,
         end_sample=chunk.end_sample,
+        sender=chunk.sender,
         model=model.name,
         sounds=sounds,
         faults=chunk.faults,
     )
-    coughs = [
-        cut_sound(chunk, sound.start_sample, sound.end_sample, probability=sound.cough_probability, model=model.name)
-        for sound in sounds
-        if sound.label == "cough"
-    ]
-    return Classified(heard, coughs, embeddings)
+    return Classified(meter.measured(heard, audibility) if meter else heard, coughs, embeddings)

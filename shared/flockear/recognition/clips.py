@@ -8,14 +8,11 @@ from flockear.chunking.excerpts import AFTER, BEFORE, clearest_channel, cut_soun
 from flockear.messages import MAX_CLIP_FRAMES, Chunk, Clip, Sound, Sounds
 from flockear.ndarrays import Floats
 from flockear.recognition.bundle import COUGH
-from flockear.recognition.energy_detector import Detection, quiet_moments
-from flockear.recognition.levels import HOP, band_levels
 from flockear.recognition.model import Model
 from flockear.recognition.speech import is_speech_like
 
 LONGEST = MAX_CLIP_FRAMES - BEFORE - AFTER
 ANY_SOUND_CHANCE = 0.1  # for each chunk: one sound in 50 s finds the misses that the model has no doubt about
-QUIET_FRAMES = 8  # of a clip; its margins hold no more
 
 
 def pick_clips(chunk: Chunk, heard: Sounds, embeddings: Floats, base: Model) -> list[Clip]:
@@ -56,7 +53,4 @@ def embedding_of(clip: Clip, model: Model) -> Floats:
     """The one that it carries or, if another network made that, a new one from its audio."""
     if clip.network == model.network_id:
         return np.frombuffer(clip.embedding, "<f2").astype(np.float32)
-    channels = np.ascontiguousarray(clip.pcm.audio().T)
-    quiet = quiet_moments(np.log(band_levels(channels)[0]).sum(axis=1), clip.span.start // HOP)[:QUIET_FRAMES]
-    embedding: Floats = model.embed(channels, [Detection(clip.span.start, clip.span.stop, 0, [0], quiet)])[0]
-    return embedding
+    return model.detector.embed_span(np.ascontiguousarray(clip.pcm.audio().T), clip.span.start, clip.span.stop)

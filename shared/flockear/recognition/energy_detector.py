@@ -7,6 +7,7 @@ import numpy as np
 
 from flockear.messages import Chunk
 from flockear.ndarrays import Floats, Indices
+from flockear.recognition.detector import heard_channels
 from flockear.recognition.levels import HOP, above_floor, band_levels
 
 QUIET_DB = 3.5  # steady noise reads 1-2 dB, because the floor is a low quantile
@@ -19,7 +20,6 @@ MIN_SPACING = 14  # frames between onsets; 175 ms, as no hen coughs six times a 
 MAX_RISE = 24  # frames that an onset may lie before the moment that proved it; 0.3 s
 MAX_FRAMES = 160  # 2 s; anything longer is becoming the floor
 QUIET_FRAMES, QUIET_REACH = 20, 120  # the background is sampled from this many frames within 1.5 s of the onset
-BOARD_CHANNELS = 2  # one for a second opinion; a board's other microphones hear nothing that these do not
 
 
 class Burst(NamedTuple):
@@ -41,16 +41,7 @@ class Detection(NamedTuple):
 def detect(chunk: Chunk) -> list[tuple[int, int]]:
     """The start and end, in absolute samples, of each sound whose onset lies in the chunk's span."""
     offset = chunk.pcm_start_sample
-    return [(offset + found.start, offset + found.end) for found in find_sounds(healthy_channels(chunk), chunk.span)]
-
-
-def healthy_channels(chunk: Chunk) -> Floats:
-    """(channels, samples), without those that have a fault, and of a board only the first few. There may be none."""
-    healthy = chunk.healthy[:BOARD_CHANNELS] if chunk.is_board else chunk.healthy
-    audio = np.empty((len(healthy), chunk.pcm.frames), np.float32)
-    for row, channel in zip(audio, healthy, strict=True):
-        row[:] = chunk.pcm.integers()[:, channel]
-    return audio
+    return [(offset + found.start, offset + found.end) for found in find_sounds(heard_channels(chunk), chunk.span)]
 
 
 def find_sounds(channels: Floats, span: slice) -> list[Detection]:

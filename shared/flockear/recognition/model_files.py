@@ -1,5 +1,6 @@
 """What the cough and behaviour models share: a bundle on disk, and the ONNX network inside it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +15,7 @@ MAX_BYTES = 200_000_000  # five times the cough paper's network
 T = TypeVar("T")
 
 
-def read_bundle(path: Path, kind: type[T], *, latest: int, what: str) -> T:
+def read_bundle(path: Path, kind: type[T] | Mapping[int, type[T]], *, latest: int, what: str) -> T:
     """Raises InputError, which does not name the path."""
     try:
         if path.stat().st_size > MAX_BYTES:

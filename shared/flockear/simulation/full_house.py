@@ -125,7 +125,7 @@ class FullHouse:
     def _tails(self, mics: Doubles, direct_m: Doubles, rng: Generator) -> Floats:
         """(microphones, frames), from the direct sound's arrival."""
         times_s = np.arange(1, int(HEARD_DECAY * self.rt60_s * RATE) + 1, dtype=np.float32) / RATE
-        bass, treble = _tail_noise(tuple(map(tuple, mics)), round(self.speed_m_s))
+        bass, treble = _tail_noise(tuple(map(tuple, (mics - mics[0]).round(4))), round(self.speed_m_s))
         # Each microphone's stretch begins when the sound reaches it, which keeps a board's tails in step.
         starts = rng.integers(TAIL_NOISE // 2) + (direct_m - direct_m.min()) * RATE / self.speed_m_s
         starts = starts.astype(np.intp) % (TAIL_NOISE - len(times_s))
@@ -145,7 +145,7 @@ class FullHouse:
         return tails
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _tail_noise(mics_m: Points, speed_m_s: float) -> tuple[Floats, Floats]:
     """The bass and the treble, each (microphones, TAIL_NOISE), of a diffuse noise of unit power."""
     noise = np.ascontiguousarray(diffuse_noise(mics_m, TAIL_NOISE, speed_m_s, np.random.default_rng(0)).T)

@@ -1,4 +1,4 @@
-"""Plays a sound in a random house, to a random microphone. Nothing here knows the sound's class."""
+"""What a recorder adds to a sound: its response, and the steady noise behind it. Nothing here knows a sound's class."""
 
 from collections.abc import Sequence
 
@@ -9,41 +9,31 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from flockear.audio import RATE
-from flockear.audio.spectra import TINY
 from flockear.ndarrays import Floats
-from flockear.simulation.rooms import LATENCY, Room
 from flockear.simulation.sounds import band_level
 from flockear.training.negatives import mains
 
-LENGTH = 28_800  # samples in a rendering; 1.8 s, and quick to transform
-ONSET = 11_200  # the sample at which its sound begins
-RESPONSE = 9_600  # samples kept of a room's response; 0.6 s
+LENGTH = 4 * RATE  # samples in a mixture
 HZ = np.fft.rfftfreq(LENGTH, 1 / RATE)
-CLIPPED = 0.04  # of renderings overdrive the converter
+COARSE = 64  # a response is smooth, so only one in this many of its frequencies is kept
 
 
-class Stage:
-    """Banks of rooms, microphones and backgrounds, so that one rendering costs two transforms."""
+class Equipment:
+    """Banks of `variety` microphones and backgrounds."""
 
     def __init__(self, backgrounds: Sequence[Floats], rng: Generator, *, variety: int) -> None:
-        """`backgrounds` are power spectra, from recordings of every class. Each bank holds about `variety`."""
-        self.rooms = [spectrum for _ in range(variety // 8 + 1) for spectrum in _room(rng)]
-        self.microphones = [_microphone(rng) for _ in range(variety)]
-        self.backgrounds = [_background(backgrounds[int(rng.integers(len(backgrounds)))], rng) for _ in range(variety)]
+        """`backgrounds` are power spectra, from recordings of every class."""
+        self._responses = [_microphone(rng)[::COARSE].copy() for _ in range(variety)]
+        self._backgrounds = [_background(backgrounds[int(rng.integers(len(backgrounds)))], rng) for _ in range(variety)]
 
-    def background(self, rng: Generator) -> Floats:
-        return np.roll(self.backgrounds[rng.integers(len(self.backgrounds))], rng.integers(LENGTH))
+    def colour(self, hz: NDArray[np.floating], rng: Generator) -> Floats:
+        """The gain at each frequency."""
+        return np.asarray(np.interp(hz, HZ[::COARSE], self._responses[rng.integers(len(self._responses))]), np.float32)
 
-    def play(self, track: Floats, rng: Generator, *, level: float, snr_db: float, room: bool) -> Floats:
-        """`track` has LENGTH samples. Its `level` arrives `snr_db` above the background."""
-        spectrum = fft.rfft(track) * self.microphones[rng.integers(len(self.microphones))]
-        if room:
-            spectrum *= self.rooms[rng.integers(len(self.rooms))]
-        heard: Floats = fft.irfft(spectrum) * np.float32(10 ** (snr_db / 20) / (level + TINY)) + self.background(rng)
-        if rng.random() < CLIPPED:
-            limit = np.abs(heard).max() * np.float32(rng.uniform(0.1, 0.7))
-            return np.clip(heard, -limit, limit)
-        return heard
+    def fans(self, channels: int, rng: Generator) -> Floats:
+        """(channels, LENGTH) at unit level, alike in colour and in nothing else."""
+        noise = self._backgrounds[rng.integers(len(self._backgrounds))]
+        return np.stack([np.roll(noise, shift) for shift in rng.integers(LENGTH, size=channels)])
 
 
 def at_speed(audio: Floats, speed: float) -> Floats:
@@ -56,20 +46,6 @@ def faded(audio: Floats, fade: int) -> Floats:
     ramp = np.minimum(np.minimum(edge, edge[::-1]) / np.float32(fade), 1)
     smooth: Floats = ramp * ramp * (3 - 2 * ramp)
     return audio * smooth
-
-
-def _room(rng: Generator) -> list[NDArray[np.complex64]]:
-    """The spectra of eight paths through one house, each with unit energy."""
-    size_m = (rng.uniform(6, 60), rng.uniform(4, 14), rng.uniform(2.6, 5))
-    room = Room(size_m, rt60_s=rng.uniform(0.15, 1.1))
-    source_m = rng.uniform(0.1, 0.9, 3) * size_m
-    mics_m = np.clip(source_m + rng.normal(size=(8, 3)) * [1.8, 0.7, 1.0], 0.2, np.array(size_m) - 0.2)
-    spectra = []
-    for response in room.response(source_m, mics_m).T:
-        direct = max(int(np.argmax(np.abs(response) > 0.3 * np.abs(response).max())) - LATENCY, 0)
-        kept = response[direct : direct + RESPONSE]
-        spectra.append(fft.rfft(kept / np.linalg.norm(kept), LENGTH))
-    return spectra
 
 
 def _wavy_db(rng: Generator, ripple_db: float, tilt_db: float) -> Floats:

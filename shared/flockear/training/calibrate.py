@@ -1,27 +1,57 @@
-"""Makes a head's probabilities mean what they say, and sets its threshold, on sounds that it was not fitted to."""
+"""Sets the head of the frame network for a healthy house, on sounds that the network was not trained on.
 
-import msgspec
+Coughs are rare, so the false ones decide whether alerts work. At each level of background, the head's threshold is the
+lowest score at which they are few enough.
+"""
+
+from collections.abc import Sequence
+
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import log_softmax
+from sklearn.linear_model import LogisticRegression
 
 from flockear.ndarrays import Floats
-from flockear.recognition.bundle import COUGH, Head
+from flockear.recognition.bundle import CLASSES, COUGH, Head
+from flockear.recognition.frame_events import KNOTS, LOG_NOISE, LOG_NORMAL, SCORE, noise_knots
+from flockear.recognition.hearing import NOISE_FEATURE
+from flockear.training.trials import SECONDS, SICK, Trial
 
-TEMPERATURES = np.geomspace(0.5, 4, 61)  # bounded, because a small set with no error would ask for 0
-FALSE_SHARE = 0.015  # of other sounds may be called coughs; in a healthy house they are nearly all the sounds
-THRESHOLDS = (0.5, 0.8)  # the least and the most; past that, a few wrong labels would cost most of the coughs
-
-
-def calibrated(head: Head, embeddings: Floats, labels: NDArray[np.int64]) -> Head:
-    """With the temperature under which "cough or not" is likeliest. `labels` index CLASSES."""
-    logs = log_softmax(head.logits(embeddings) / TEMPERATURES[:, None, None], axis=2)
-    others = np.logaddexp.reduce(np.delete(logs, COUGH, axis=2), axis=2)
-    likelihoods = np.where(labels == COUGH, logs[:, :, COUGH], others).sum(axis=1)
-    return msgspec.structs.replace(head, temperature=float(TEMPERATURES[likelihoods.argmax()]))
+FALSE_PER_MINUTE = 0.5
+# The least and the most. In a quiet house, few sounds are false for want of any; past the most, a few wrong labels
+# would cost most of the coughs.
+THRESHOLDS = (0.0, 2.5)
+SLOPES = (1.0, 3.0)  # from scores to log-odds; bounded, because a small set with no error would ask for infinity
 
 
-def thresholded(head: Head, others: Floats) -> Head:
-    """With the lowest threshold that keeps to FALSE_SHARE on `others`, the embeddings of sounds that are no coughs."""
-    threshold = np.quantile(head.probabilities(others)[:, COUGH], 1 - FALSE_SHARE)
-    return msgspec.structs.replace(head, threshold=round(float(np.clip(threshold, *THRESHOLDS)), 3))
+def head_of(width: int, thresholds: Sequence[float] = (0,) * len(KNOTS), slope: float = 1) -> Head:
+    """A cough's probability passes a half where its score passes the threshold, which is given at each knot."""
+    weights = np.zeros((len(CLASSES), width - SCORE))
+    weights[COUGH, [SCORE, *KNOTS]] = slope * np.r_[1, np.negative(thresholds)]
+    weights[CLASSES.index("normal"), LOG_NORMAL] = weights[CLASSES.index("noise"), LOG_NOISE] = 1
+    return Head(weights=weights.round(3).tolist(), bias=[0.0] * len(CLASSES))
+
+
+def calibrated_head(trials: Sequence[Trial]) -> Head:
+    others, found = (np.concatenate(part) for part in zip(*((one.others, one.found) for one in trials), strict=True))
+    noise_db = 10 * np.concatenate([trial.summaries[SICK:, NOISE_FEATURE] for trial in trials])
+    minutes = noise_knots(noise_db).sum(axis=0) * SECONDS / 60
+    thresholds = [
+        false_limit(others[:, SCORE], others[:, knot], FALSE_PER_MINUTE * minutes[number])
+        for number, knot in enumerate(KNOTS)
+    ]
+    margins = [rows[:, SCORE] - rows[:, KNOTS] @ thresholds for rows in (others, found)]
+    return head_of(others.shape[1] + SCORE, thresholds, _slope(*margins))
+
+
+def false_limit(scores: Floats, weights: Floats, allowed: float) -> float:
+    """The lowest threshold above which no more than `allowed` of the weight lies."""
+    order = np.argsort(-scores)
+    too_many = scores[order][weights[order].cumsum() > allowed]
+    return float(np.clip(too_many[0] if len(too_many) else -np.inf, *THRESHOLDS))
+
+
+def _slope(others: Floats, coughs: Floats) -> float:
+    if not (len(others) and len(coughs)):
+        return SLOPES[0]
+    is_cough = np.arange(len(others) + len(coughs)) >= len(others)
+    fitted = LogisticRegression().fit(np.r_[others, coughs][:, None], is_cough)
+    return float(np.clip(fitted.coef_[0, 0], *SLOPES))

@@ -1,4 +1,4 @@
-"""Turns labelled recordings into labelled sounds, with the detector that the services use."""
+"""Turns labelled recordings into labelled sounds, which the energy detector cuts out of them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,7 +11,8 @@ from flockear.chunking.chunks import cut_chunks
 from flockear.errors import InputError
 from flockear.messages import Chunk, Label
 from flockear.ndarrays import Floats
-from flockear.recognition.energy_detector import Detection, find_sounds, healthy_channels, quiet_moments
+from flockear.recognition.detector import heard_channels
+from flockear.recognition.energy_detector import Detection, find_sounds, quiet_moments
 from flockear.recognition.levels import HOP, band_levels
 from flockear.training.corpus import Recording
 from flockear.training.labels import Mark
@@ -34,6 +35,8 @@ class Event(NamedTuple):
 class Stretch(NamedTuple):
     seconds: float
     events: list[Event]
+    channels: Floats  # the audio that they lie in, with its margins
+    span: slice
 
 
 def read_events(recording: Recording) -> Iterator[Stretch]:
@@ -41,7 +44,7 @@ def read_events(recording: Recording) -> Iterator[Stretch]:
     heard_s = 0.0
     unmatched = list(recording.marks)
     for chunk in cut_chunks(read_blocks(recording.path), array="recording"):
-        channels = healthy_channels(chunk)
+        channels = heard_channels(chunk)
         sounds = find_sounds(channels, chunk.span)
         heard_s += chunk.seconds
         if recording.label is None:
@@ -50,7 +53,8 @@ def read_events(recording: Recording) -> Iterator[Stretch]:
             events = [_clip(recording.label, channels, sounds)]
         else:
             events = [Event(recording.label, channels, sound, certain=False) for sound in sounds]
-        yield Stretch(chunk.seconds, events)
+        channels = events[0].channels if events else channels
+        yield Stretch(chunk.seconds, events, channels, chunk.span)
     if unmatched:
         start_s = unmatched[0].start_s
         raise InputError(f"{recording.path} lasts {heard_s:.1f} s but has a label at {start_s} s; check its label file")

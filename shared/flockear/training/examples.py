@@ -1,10 +1,5 @@
-"""Draws sounds, plays them on the stage, and keeps what the detector and the features make of them.
+"""What the frame network is shown, and what it should answer."""
 
-The draw sets how often each class is heard. What is then done to a sound does not depend on its class.
-"""
-
-from collections import defaultdict
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,118 +7,95 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from flockear.audio import RATE
-from flockear.messages import Label
-from flockear.ndarrays import Doubles, Floats
-from flockear.recognition import spectrogram_features as features
+from flockear.audio.spectra import TINY
+from flockear.ndarrays import Doubles, Floats, Indices
 from flockear.recognition.bundle import CLASSES, COUGH
-from flockear.recognition.energy_detector import find_sounds
+from flockear.recognition.frame_features import BANDS, CORNERS_HZ, HOP, WINDOW, frame_features, frame_power
 from flockear.simulation.sounds import band_level
-from flockear.training.augment import LENGTH, ONSET, Stage, at_speed, faded
-from flockear.training.events import window
-from flockear.training.segments import Segment
-from flockear.training.synthetic import SYNTHETIC
+from flockear.training.augment import LENGTH, Equipment, at_speed
+from flockear.training.mixtures import Mixture
+from flockear.training.sound_bank import COUGH_SPEED, SoundBank
 
-SHARES: dict[Label, float] = {"cough": 0.36, "normal": 0.3, "noise": 0.34}  # of the examples
-SYNTHETIC_SHARES: dict[Label, float] = {"cough": 0.1, "normal": 0.06, "noise": 0.33}  # of each class
-FAINT = 0.4  # the weight of a faint sound in a recording without coughs; whatever it is, it is no cough
-BALANCE = 0.25  # a recording's sounds are weighted down by this power of their number, so that no one bird is learned
+FRAMES = LENGTH // HOP
+STANDS_OUT = (
+    0.3,
+    0.6,
+)  # of a microphone's energy: a call or noise is tagged from the first share, surely by the second
+HEARD_WELL = {True: 0.55, False: 0.2}  # the share at which the answer says something of a cough, or of another sound
+BLURRED = (1, 2)  # frames before and after a sound, in which either answer is right
+RECORDED_SOUNDS, RECORDED_COUGH_SHARE = 3, 0.3  # in an example that is joined from recordings as they are
+RECORDED_FANS_DB = (-45, -15)  # against the sound
 
-SPEED = 0.12  # as a natural logarithm, each way: birds differ in size
-SNR_DB = (7, 32)
-UNCUT = (0.7, 0.2)  # of faint and of clear sounds are played with the audio around them, as they were heard
-UNCUT_LEAD = RATE // 4  # samples that such a sound needs before it
-UNCUT_EXTRA_DB = 12  # these bring their own background, so less is added
-IN_ROOM, UNCUT_IN_ROOM = 0.85, 0.3
-MARGIN, FADE = (0, 640), (80, 400)  # samples at each end of a cut
-LENGTHENED = 0.15  # of cuts are repeated until they last a third of a second
-CARRIED, CARRIED_DB = 0.5, (-28, -10)  # of cuts bring another recording's background, as they bring their own
-NEIGHBOURED, OVERLAPPED = 0.14, 0.12  # of cuts have another sound just before or after them, or over them
-OVERLAP_DB = (-18, -2)
+Halves = NDArray[np.float16]
+_IN_BAND = (CORNERS_HZ[1:-1] > 400).astype(np.float32) * np.float32(2 * HOP / (0.375 * WINDOW**2))  # power to energy
 
 
-class Examples(NamedTuple):
-    features: NDArray[np.float16]
-    labels: NDArray[np.int64]  # index in CLASSES
-    segments: NDArray[np.int64]  # what each was made from
+class Example(NamedTuple):
+    features: Halves  # (channels, FRAMES, SIZE)
+    activity: Floats  # (FRAMES, classes); NaN where it is not known
+    mask: Halves  # (channels, FRAMES, BANDS): the coughs' share of the power; NaN away from them
+    noise_db: float  # NaN if it is not known
+    audible: Indices  # (sounds, 3): the segment, first frame and end frame of each sound that can be heard well
 
 
-def chances(segments: Sequence[Segment]) -> Doubles:
-    """How often to draw each."""
-    weights = (
-        np.array([segment.clear if segment.label == "cough" else max(segment.clear, FAINT) for segment in segments])
-        + 1e-9
-    )
-    totals: dict[tuple[Label, str], float] = defaultdict(float)
-    for segment, weight in zip(segments, weights, strict=True):
-        totals[segment.label, segment.group] += weight
-    weights /= np.array([1 + totals[segment.label, segment.group] for segment in segments]) ** BALANCE
-    labels = np.array([segment.label for segment in segments])
-    synthetic = np.array([segment.group == SYNTHETIC for segment in segments])
-    for label, share in SHARES.items():
-        for kind, part in (synthetic, SYNTHETIC_SHARES[label]), (~synthetic, 1 - SYNTHETIC_SHARES[label]):
-            if (among := kind & (labels == label)).any():
-                weights[among] *= share * part / weights[among].sum()
-    return np.asarray(weights / weights.sum())
+def from_mixture(mixture: Mixture, bank: SoundBank) -> Example:
+    power = frame_power(mixture.audio)
+    energy = np.pad((power @ _IN_BAND).cumsum(axis=1, dtype=float), ((0, 0), (1, 0)))
+    activity, near_cough = np.zeros((FRAMES, len(CLASSES)), np.float32), np.zeros(FRAMES, bool)
+    audible = []
+    for sound, start, gain in mixture.played:  # the coughs come first
+        first, end = _frames(start, start + sound.length)
+        if end <= first:
+            continue
+        label, is_whole = bank.classes[sound.segment], start >= 0 and start + sound.length <= LENGTH
+        heard = energy[:, min(end + 2 * BLURRED[1], FRAMES)] - energy[:, first]
+        share = float((gain**2 * sound.energies / (heard + TINY)).max())
+        if is_whole and share > HEARD_WELL[label == COUGH] and not near_cough[first:end].any():
+            audible.append((sound.segment, first, end))
+        if label == COUGH:
+            near_cough[max(first - 4, 0) : end + 6] = True
+        if label == COUGH or share > STANDS_OUT[0]:
+            _mark(
+                activity[:, label],
+                first,
+                end,
+                np.interp(share, STANDS_OUT, (label == COUGH, 1)) if is_whole else np.nan,
+            )
+    mask = np.full(power.shape, np.nan, np.float16)
+    if near_cough.any():
+        own = frame_power(mixture.coughs)[:, near_cough]
+        mask[:, near_cough] = np.minimum(own / (power[:, near_cough] + TINY), 1)
+    features = frame_features(mixture.audio, power).astype(np.float16)
+    return Example(features, activity, mask, mixture.noise_db, np.array(audible, np.intp).reshape(-1, 3))
 
 
-def render(segments: Sequence[Segment], weights: Doubles, stage: Stage, rng: Generator, count: int) -> Examples:
-    labels = np.array([CLASSES.index(segment.label) for segment in segments])
-    drawn, neighbours = rng.choice(len(segments), (2, count), p=weights / weights.sum())
-    others = weights * (labels != COUGH)  # a cough over another sound would make that one's label wrong
-    overlaps = rng.choice(len(segments), count, p=others / others.sum())
-    seen = np.empty((count, *features.SHAPE), np.float16)
-    for row, indices in enumerate(zip(drawn, neighbours, overlaps, strict=True)):
-        segment, neighbour, overlap = (segments[index] for index in indices)
-        seen[row] = _heard(segment, neighbour, overlap, stage, rng)
-    return Examples(seen, labels[drawn], drawn)
+def from_recordings(bank: SoundBank, chances: tuple[Doubles, Doubles], equipment: Equipment, rng: Generator) -> Example:
+    """One channel of real sounds with the audio around them, which holds textures that no cut sound has."""
+    audio, activity = np.zeros(LENGTH, np.float32), np.full((FRAMES, len(CLASSES)), np.nan, np.float32)
+    audible, room = [], LENGTH // RECORDED_SOUNDS
+    for place in range(0, LENGTH - room + 1, room):
+        recorded = chances[rng.random() > RECORDED_COUGH_SHARE] * ~bank.is_synthetic
+        index = int(rng.choice(len(recorded), p=recorded / recorded.sum()))
+        segment, speed = bank.segments[index], float(np.exp(rng.uniform(-COUGH_SPEED, COUGH_SPEED)))
+        around = np.pad(at_speed(segment.audio.astype(np.float32), speed), room, "symmetric")
+        length, lead = int((segment.end - segment.start) / speed), int(rng.integers(RATE // 3, RATE // 2))
+        audio[place : place + room] = around[room + int(segment.start / speed) - lead :][:room]
+        audio[place : place + room] /= band_level(segment.cut(HOP, HOP)) + TINY
+        if segment.label != "cough" and not segment.certain:  # its whole recording has no cough
+            activity[slice(*_frames(place + HOP, place + room - HOP)), COUGH] = 0
+        first, end = _frames(place + lead, place + lead + length)
+        activity[first:end] = np.arange(len(CLASSES)) == bank.classes[index]
+        audible.append((index, first, max(end, first + 1)))
+    channels = audio + equipment.fans(1, rng) * np.float32(10 ** (rng.uniform(*RECORDED_FANS_DB) / 20))
+    features = frame_features(channels, frame_power(channels)).astype(np.float16)
+    return Example(features, activity, np.full((1, FRAMES, BANDS), np.nan, np.float16), np.nan, np.array(audible))
 
 
-def _heard(segment: Segment, neighbour: Segment, overlap: Segment, stage: Stage, rng: Generator) -> Floats:
-    speed = float(np.exp(rng.uniform(-SPEED, SPEED)))
-    length = int((segment.end - segment.start) / speed) + 1
-    level, snr_db = band_level(segment.cut(FADE[0], FADE[0])), rng.uniform(*SNR_DB)
-    if segment.start >= UNCUT_LEAD and rng.random() < np.interp(segment.clear, (0, 1), UNCUT):
-        # Mirrored at its ends, so that its own background fills the track.
-        track = np.pad(at_speed(segment.audio.astype(np.float32), speed), LENGTH, "symmetric")
-        track = track[LENGTH + int(segment.start / speed) - ONSET :][:LENGTH]
-        heard = stage.play(track, rng, level=level, snr_db=snr_db + UNCUT_EXTRA_DB, room=rng.random() < UNCUT_IN_ROOM)
-    else:
-        before, after = rng.integers(*MARGIN, 2)
-        cut = at_speed(segment.cut(before, after), speed)
-        if rng.random() < LENGTHENED and segment.group != SYNTHETIC:
-            length -= len(cut)
-            cut = _lengthened(cut, rng)
-            length += len(cut)
-        if rng.random() < CARRIED:
-            cut += stage.background(rng)[: len(cut)] * level * 10 ** (rng.uniform(*CARRIED_DB) / 20)
-        track = np.zeros(LENGTH, np.float32)
-        _add(track, faded(cut, int(rng.integers(*FADE))), ONSET - int(min(before, segment.start) / speed))
-        if rng.random() < NEIGHBOURED:
-            near, gap = _at_level(neighbour, level, rng.uniform(-8, 3)), rng.integers(RATE // 20, RATE // 3)
-            _add(track, near, rng.choice([ONSET - gap - len(near), ONSET + length + gap]))
-        if rng.random() < OVERLAPPED:
-            over = _at_level(overlap, level, rng.uniform(*OVERLAP_DB))
-            _add(track, over, ONSET + int(rng.integers(-min(len(over), RATE // 5), length)))
-        heard = stage.play(track, rng, level=level, snr_db=snr_db, room=rng.random() < IN_ROOM)
-    found = find_sounds(heard[None], slice(ONSET - RATE // 5, ONSET + length))
-    sound = max(found, key=lambda sound: min(sound.end, ONSET + length) - max(sound.start, ONSET), default=None)
-    return features.spectrogram(heard, sound or window(heard[None], ONSET, ONSET + length))
+def _frames(start: int, end: int) -> tuple[int, int]:
+    return max(round(start / HOP), 0), min(round(end / HOP), FRAMES)
 
 
-def _lengthened(cut: Floats, rng: Generator) -> Floats:
-    longer = piece = faded(np.pad(cut, (0, max(RATE // 20 - len(cut), 0))), FADE[0])
-    while len(longer) < RATE // 3:
-        again = at_speed(piece, rng.uniform(0.95, 1.05)) * rng.uniform(0.6, 1.2)
-        longer = np.pad(longer, (0, 3 * len(again) // 4))
-        longer[-len(again) :] += again
-    return longer
-
-
-def _at_level(segment: Segment, level: float, gain_db: float) -> Floats:
-    cut = faded(segment.cut(FADE[1], FADE[1]), FADE[1])
-    return cut * np.float32(10 ** (gain_db / 20) * level / (band_level(cut) + 1e-9))
-
-
-def _add(track: Floats, sound: Floats, start: int) -> None:
-    part = sound[max(-start, 0) : max(LENGTH - start, 0)]
-    track[max(start, 0) :][: len(part)] += part
+def _mark(track: Floats, first: int, end: int, value: float) -> None:
+    around = track[max(first - BLURRED[0], 0) : end + BLURRED[1]]
+    around[around == 0] = np.nan
+    track[first:end] = np.fmax(track[first:end], value)

@@ -1,87 +1,72 @@
-"""Trains the default model. Each round renders new examples, so the network seldom hears the same one twice."""
+"""Trains the default model: the frame network, the mask network on top of it, its threshold, and its hearing."""
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
+from msgspec.structs import replace
 from numpy.random import Generator
-from numpy.typing import NDArray
-from torch import Tensor
 
-from flockear.ndarrays import Floats
-from flockear.progress import progress_bar
-from flockear.recognition.bundle import COUGH
+from flockear.messages import masks
+from flockear.recognition import frame_features, hearing, mask_features
+from flockear.recognition.bundle import FrameBundle
+from flockear.recognition.frame_detector import FrameDetector
+from flockear.recognition.frame_events import Frames
 from flockear.recognition.model import Model
-from flockear.recognition.spectrogram_features import spectrogram
-from flockear.training.augment import Stage
-from flockear.training.calibrate import calibrated, thresholded
-from flockear.training.examples import Examples, chances, render
-from flockear.training.mining import Miner
-from flockear.training.networks import Compact, to_model
+from flockear.training.augment import Equipment
+from flockear.training.calibrate import calibrated_head, head_of
+from flockear.training.examples import Example, from_mixture
+from flockear.training.export import export, quantised
+from flockear.training.fit_frames import fit_frames, inputs_of
+from flockear.training.fit_hearing import HearingNetwork, fit_hearing
+from flockear.training.fit_masks import MaskNetwork, fit_masks, make_lessons
+from flockear.training.frame_network import WIDTH, FrameNetwork
+from flockear.training.mixtures import RandomHouse
 from flockear.training.segments import Segment
+from flockear.training.sound_bank import SoundBank
 from flockear.training.synthetic import synthetic_segments
+from flockear.training.trials import run_trials
 
-ROUND = 2048  # examples rendered in a round
-REPLAYS = 2  # examples trained on for each one rendered; rendering costs more than a step
-KEPT_ROUNDS = 10  # whose examples are replayed; 330 MB
-BATCH = 64
-LEARNING_RATE, WEIGHT_DECAY, WARM_UP = 4e-3, 0.1, 0.15
-OTHERS_WEIGHT = 0.3  # of the loss between normal and noise, whose labels are the least pure and matter least
+# Examples of the frame network for each house of the later stages, so that one number sets the length of all.
+PER_MASK_HOUSE, PER_TRIAL_HOUSE, PER_RANGE_HOUSE = 300, 330, 4000
+RANGE_MIXTURES = 4
 
 
 def fit(train: Sequence[Segment], val: Sequence[Segment], rng: Generator, *, examples: int, title: str) -> Model:
-    """`val` only sets the calibration and the threshold."""
-    rounds = -(-examples // ROUND)
-    size = max(examples // rounds, BATCH)
+    """`val` only sets the threshold and teaches hearing."""
     backgrounds = [segment.background for segment in train]
-    stage = Stage(backgrounds, rng, variety=min(examples // 40 + 8, 1000))
-    segments = [*train, *synthetic_segments(backgrounds, rng, each=min(examples // 200 + 1, 200))]
-    miner, network, steps = Miner(segments), Compact(), REPLAYS * size // BATCH
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, rounds * steps + 1, pct_start=WARM_UP)
-    pool: list[Examples] = []
-    with progress_bar("Training", rounds * steps) as progress:
-        for number in range(rounds):
-            fresh = render(segments, miner.weights(), stage, rng, size)
-            if number:
-                miner.observe(fresh.segments, _cough_probabilities(network, fresh))
-            pool = [*pool[1 - KEPT_ROUNDS :], fresh]
-            unheard = np.array_split(np.arange(size), size // BATCH)
-            network.train()
-            for step in range(steps):
-                if step % REPLAYS or not unheard:
-                    source, rows = pool[rng.integers(len(pool))], rng.integers(size, size=BATCH)
-                else:
-                    source, rows = fresh, unheard.pop()
-                logits = network.head(network(_tensor(source.features[rows])))
-                optimiser.zero_grad()
-                _loss(logits, torch.from_numpy(source.labels[rows])).backward()  # type: ignore[no-untyped-call]
-                optimiser.step()
-                schedule.step()
-                progress.update()
-    model = to_model(network, _tensor(pool[-1].features[:1]), title)
-    in_rooms = render(val, chances(val), stage, rng, size)
-    embeddings = np.concatenate([model.run(planes[None].astype(np.float32)) for planes in in_rooms.features])
-    others = np.concatenate(
-        [model.run(spectrogram(*segment.heard())[None]) for segment in val if segment.label != "cough"]
+    equipment = Equipment(backgrounds, rng, variety=min(examples // 100 + 8, 400))
+    bank = SoundBank([*train, *synthetic_segments(backgrounds, rng, each=min(examples // 200 + 1, 120))])
+    frames = fit_frames(bank, equipment, rng, examples=examples)
+    masker = fit_masks(make_lessons(bank, equipment, frames, rng, houses=examples // PER_MASK_HOUSE + 1), rng)
+    bundle = untuned_bundle(frames, masker, range_examples(bank, equipment, rng, examples), title)
+
+    houses = examples // PER_TRIAL_HOUSE + 1
+    trials = list(run_trials(FrameDetector(bundle), SoundBank(val), equipment, rng, houses=houses))
+    head = calibrated_head(trials)
+    return Model(replace(bundle, head=head, hearing=hearing_onnx(fit_hearing(trials, head, rng))))
+
+
+def range_examples(bank: SoundBank, equipment: Equipment, rng: Generator, examples: int) -> list[Example]:
+    """They show the range of the frame network's values, which 8 bits must span."""
+    houses = [RandomHouse(bank, equipment, rng) for _ in range(examples // PER_RANGE_HOUSE + 1)]
+    return [from_mixture(house.mix(), bank) for house in houses for _ in range(RANGE_MIXTURES)]
+
+
+def untuned_bundle(frames: FrameNetwork, masker: MaskNetwork, examples: list[Example], title: str) -> FrameBundle:
+    """It runs, but its threshold and its hearing mean nothing yet."""
+    inputs = [dict(zip(("features", "groups", "homes"), inputs_of([one]), strict=True)) for one in examples]
+    axes = {"features": {0: "channels", 1: "frames"}, "groups": {0: "groups", 1: "members"}, "homes": {0: "channels"}}
+    cells = {"features": torch.zeros(2, mask_features.PLANES, 20, masks.BANDS)}
+    return FrameBundle(
+        title=title,
+        settings=dict(frame_features.SETTINGS),
+        network=quantised(export(frames, inputs[0], Frames._fields, free_axes=axes), inputs),
+        masker=export(masker, cells, ["weights"], free_axes={"features": {0: "channels", 2: "frames"}}),
+        hearing=hearing_onnx(HearingNetwork(torch.zeros(hearing.FEATURES), torch.ones(hearing.FEATURES))),
+        head=head_of(WIDTH),
     )
-    return model.with_head(thresholded(calibrated(model.head, embeddings, in_rooms.labels), others))
 
 
-def _tensor(features: NDArray[np.float16]) -> Tensor:
-    return torch.from_numpy(features).float()
-
-
-@torch.no_grad()
-def _cough_probabilities(network: Compact, examples: Examples) -> Floats:
-    network.eval()
-    logits = [network.head(network(batch)) for batch in torch.split(_tensor(examples.features), BATCH)]
-    return torch.cat(logits).softmax(dim=1)[:, COUGH].numpy()
-
-
-def _loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy, in two parts: cough or not, and then which other class."""
-    logs = logits.log_softmax(dim=1)
-    other = logs[:, torch.arange(logs.shape[1]) != COUGH].logsumexp(dim=1)
-    own = logs.gather(1, labels[:, None])[:, 0]
-    return -torch.where(labels == COUGH, own, other + OTHERS_WEIGHT * (own - other)).mean()
+def hearing_onnx(network: HearingNetwork) -> bytes:
+    examples = {"features": torch.zeros(2, hearing.FEATURES)}
+    return export(network, examples, ["hearing", "weight"], free_axes={"features": {0: "groups"}})

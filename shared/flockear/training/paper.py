@@ -12,7 +12,7 @@ from flockear.progress import progress_bar
 from flockear.recognition.bundle import CLASSES
 from flockear.recognition.model import Model
 from flockear.recognition.paper_features import paper_features
-from flockear.training.networks import Paper, to_model
+from flockear.training.paper_network import Paper, to_model
 from flockear.training.segments import Segment, clearest
 
 LEARNING_RATE, BATCH = 1e-4, 16  # Table 1

@@ -14,10 +14,9 @@ from flockear.messages import Label
 from flockear.ndarrays import Floats
 from flockear.progress import progress_bar
 from flockear.recognition.bundle import CLASSES
-from flockear.recognition.energy_detector import Detection
 from flockear.simulation.sounds import BAND_HZ
 from flockear.training.corpus import Recording
-from flockear.training.events import Event, read_events, window
+from flockear.training.events import Event, read_events
 from flockear.training.reservoir import Reservoir
 
 BEFORE = 6 * RATE // 10  # samples kept before a sound, to show its floor
@@ -42,11 +41,6 @@ class Segment(NamedTuple):
     def clear(self) -> float:
         """0 to 1. A cut of a faint sound is mostly background, and in a sick flock's recording it may be anything."""
         return 1.0 if self.certain else float(expit((self.clarity_db - CLEAR_DB) / CLEAR_SPREAD_DB))
-
-    def heard(self) -> tuple[Floats, Detection]:
-        """Its audio, and where in it the sound is, as a front end takes them."""
-        audio = self.audio.astype(np.float32)
-        return audio, window(audio[None], self.start, self.end)
 
     def cut(self, before: int = 0, after: int = 0) -> Floats:
         return self.audio[max(self.start - before, 0) : self.end + after].astype(np.float32)

@@ -10,10 +10,12 @@ from flockear.audio import RATE
 from flockear.messages import Label
 from flockear.ndarrays import Floats
 from flockear.simulation.sounds import KINDS, Wave, at_unit_level, shaped
+from flockear.training.behavior.voices import invent_call
 from flockear.training.negatives import arch, beep, buzz, gust, random_times, resonant, swell, syllable, thud
 from flockear.training.segments import Segment
 
 SYNTHETIC = ""  # the group of a take that no recording gave
+VOICE = 6 * RATE // 10  # samples of a made-up call, at most
 PADDING = 400  # samples of silence around it, for the fades of a cut
 
 
@@ -31,14 +33,22 @@ def rattle(rng: Generator) -> Wave:
     return shaped(voiced, ((edge_hz, 0), (edge_hz + 600, -rng.uniform(5, 25)))) * arch(times, 0.4)
 
 
+def voice(rng: Generator) -> Wave:
+    """The first syllables of a made-up call, so that hens' voices are not learned from a few birds alone."""
+    call = invent_call(rng)
+    ends = call.syllables[:, 1]
+    return call.audio[: max(ends[ends <= VOICE].max(initial=0), min(ends[0], VOICE))].astype(float)
+
+
 def synthetic_segments(backgrounds: Sequence[Floats], rng: Generator, *, each: int) -> list[Segment]:
-    """`each` of every kind of the simulator's sounds and of these; three times that of the kinds that vary most."""
+    """`each` of every kind of the simulator's sounds and of these; more of the kinds that vary most."""
     makers: list[tuple[Label, Callable[[Generator], Wave]]] = [
         *((label, make) for label, kinds in KINDS.items() for make in kinds.values()),
         *(("noise", make) for make in (buzz, beep, thud, gust)),
     ]
     for _ in range(3):
         makers += [("cough", rattle), ("noise", syllable), ("noise", partial(swell, backgrounds=backgrounds))]
+    makers += [("normal", voice)] * 12
     segments = []
     for label, make in makers:
         for _ in range(each):
