@@ -27,6 +27,7 @@ def split(folder, write=BROADCAST, **tracks):
         (wav(), {"ZOOM0007_LR": [4, 5], "ZOOM0007_Tr12": [0, 1], "ZOOM0007_Tr3": [2], "ZOOM0007_Tr4": [3]}),
         (wav(), {"S1-T001_Tr1_2": [0, 1], "S1-T001_Tr9": [2], "S1-T001_Tr10": [3], "S1-T001_Tr11_12": [4, 5]}),
         (wav(), {f"night_ch{n + 1}": [n] for n in range(6)}),
+        (wav(), {f"S1-T001_Tr{name}": [n] for n, name in enumerate(["1", "2", "3", "4", "1_D", "2_D"])}),
         (BROADCAST, {"TASCAM_0001S12": [0, 1], "TASCAM_0001S34": [2, 3], "TASCAM_0001S56": [4, 5]}),
         (BROADCAST, {"TASCAM_0001_1-2": [0, 1], "TASCAM_0001_3": [2], "TASCAM_0001_4": [3], "TASCAM_0001_5-6": [4, 5]}),
         (BROADCAST, {f"TRACK0{n + 1}": [n] for n in range(6)}),

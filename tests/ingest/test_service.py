@@ -53,8 +53,8 @@ def test_files_give_the_chunks_of_analyze_on_every_run(tmp_path, service_env, ka
 
 
 def test_a_bad_file_fails_the_run_but_does_not_stop_its_folder(tmp_path, service_env, kafka):
-    for name in "1.wav", "3.wav":
-        soundfile.write(tmp_path / name, noise(2), RATE)
+    for seed in 1, 3:
+        soundfile.write(tmp_path / f"{seed}.wav", noise(2, seed=seed), RATE)
     (tmp_path / "2.wav").write_text("not a recording")
     result = ingest(service_env, "--farm", write_farm(tmp_path, a="."))
     assert result.returncode == 1

@@ -6,12 +6,11 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, tzinfo
 from pathlib import Path
 
 import click
 
-from flockear.audio import RATE
+from flockear.audio.clock import parse_start, parse_zone
 from flockear.errors import InputError
 from flockear.farm.file import load_farm
 from flockear.messages import Chunk
@@ -39,6 +38,7 @@ SPARE_THREADS = 4  # for the spools and name look-ups
 @arrays_option
 @source_option
 @setting("--start", show_default="their own", help="When files or standard input began: an ISO 8601 time, or `now`.")
+@setting("--timezone", show_default="the farm's", help="Of the clock that dated the files, as UTC or +08:00.")
 @setting("--realtime", is_flag=True, help="Send files at the speed at which they were recorded.")
 @setting("--stay", is_flag=True, help="Keep running once files or standard input have been sent.")
 @setting("--spool", "spool_path", type=PATH, default=SPOOL, help="Where live audio waits while Kafka is away.")
@@ -50,6 +50,7 @@ def command(
     array_ids: tuple[str, ...],
     source: str | None,
     start: str | None,
+    timezone: str | None,
     realtime: bool,
     stay: bool,
     spool_path: Path,
@@ -61,7 +62,8 @@ def command(
     farm = load_farm(farm_path)
     arrays = choose_arrays(farm, array_ids, source)
     sources = merge_shared(find_source(array, farm_path.parent, source) for array in arrays)
-    start_sample = None if start is None else _parse_start(start, farm.timezone)
+    zone = parse_zone(timezone) if timezone else farm.timezone
+    start_sample = None if start is None else parse_start(start, zone)
     if start and not any(each.kind in ("files", "stdin") for each in sources):
         raise InputError("--start dates files and standard input; devices and URLs follow the clock, so leave it out")
 
@@ -72,13 +74,14 @@ def command(
         log.error("recording passed over", reason=str(error))
         failures.append(error)
 
-    recorded: list[Iterator[Chunk]] = []
+    recorded: list[RecordingSeries | Iterator[Chunk]] = []
     streams: list[Source] = []
     for each in sources:
         if each.kind == "files":
-            for array in each.arrays:
-                series = RecordingSeries(Path(each.address), array, farm.timezone, start_sample)
-                recorded.append(series.chunks(passed_over, paced_until=stop if realtime else None))
+            paced = stop if realtime else None
+            recorded.append(
+                RecordingSeries(each, farm.timezone, passed_over, start=start_sample, zone=zone, paced_until=paced)
+            )
         elif each.kind == "stdin" and start_sample is not None:
             recorded.append(_piped_chunks(each, start_sample, stop))
         else:
@@ -98,7 +101,7 @@ async def _ingest(
     service: Service,
     room: Room,
     live: list[LiveSource],
-    recorded: list[Iterator[Chunk]],
+    recorded: list[RecordingSeries | Iterator[Chunk]],
     stop: threading.Event,
     *,
     stay: bool,
@@ -136,13 +139,3 @@ def _piped_chunks(source: Source, start_sample: int, stop: threading.Event) -> I
         yield from source.cut(read_stream(source, stop), start_sample)
     except InputError as error:
         raise InputError(f"{source.label}: {error}") from error
-
-
-def _parse_start(text: str, timezone: tzinfo) -> int:
-    try:
-        start = datetime.now(timezone) if text == "now" else datetime.fromisoformat(text)
-    except ValueError:
-        start = None
-    if start is None or not 1970 < start.year < 2099:
-        raise InputError(f"--start is {text!r}; write a time such as 2026-03-01T04:30:00, or now")
-    return round(start.replace(tzinfo=start.tzinfo or timezone).timestamp() * RATE)

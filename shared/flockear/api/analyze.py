@@ -7,14 +7,14 @@ from pathlib import Path
 
 from flockear.api.arguments import PathLike, SamplesLike, as_farm, as_list, as_path, as_samples, as_zone
 from flockear.audio import RATE
-from flockear.audio.clock import parse_start
+from flockear.audio.clock import iso_time, parse_start
 from flockear.audio.dating import BY_START, Dated
 from flockear.audio.recordings import OnError, find_recordings
 from flockear.errors import InputError
 from flockear.farm import Farm
 from flockear.pipeline.parallel import MIN_PARALLEL_S, run_all
 from flockear.pipeline.recording import Recording, by_arrays, recordings_of, usual_arrays
-from flockear.pipeline.rows import Dating, Hearing, Sound, hearing_of, iso_time, sounds_of
+from flockear.pipeline.rows import Dating, Hearing, Sound, hearing_of, sounds_of
 from flockear.pipeline.settings import Settings
 from flockear.pipeline.stages import Findings
 from flockear.report.tally import Tally

@@ -40,3 +40,7 @@ def parse_start(start: str | datetime, zone: tzinfo) -> int:
 
 def to_sample(time: datetime, zone: tzinfo) -> int:
     return round(time.replace(tzinfo=time.tzinfo or zone).timestamp() * RATE)
+
+
+def iso_time(sample: int, timezone: tzinfo) -> str:
+    return datetime.fromtimestamp(sample / RATE, timezone).isoformat(timespec="milliseconds")

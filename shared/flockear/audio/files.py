@@ -38,6 +38,12 @@ def read_file(path: Path, channels: Sequence[int] | None, block_s: float) -> Ite
         yield from blocks
 
 
+def read_undecoded(path: Path) -> Iterator[bytes]:
+    """The audio as it is stored, without the headers and tags that an editor may change. Raises InputError."""
+    with _opened(path) as container:
+        yield from map(bytes, container.demux(audio_stream(container)))
+
+
 def read_header(path: Path) -> Header:
     """What is known without decoding. It is empty for a file that cannot be read. A pipe is not opened."""
     try:

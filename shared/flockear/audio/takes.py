@@ -16,7 +16,7 @@ from flockear.errors import InputError
 # Zoom's ZOOM0007_Tr1, _Tr34 and _Tr1_2. A take that outgrew a file goes on in _Tr1-0002 or Tr1_01. The files of the
 # built-in microphones, the mix and the backup belong to the take too.
 _ZOOM = re.compile(
-    r"(?P<take>(?:.*[-_])?)(?:Tr(?P<number>\d\d?)(?:_[1-9]\d?)?|Tr(?:LR|Mic|[A-D])|LR|MS|BU|MIX)(?P<part>-\d{4}|_0\d)?",
+    r"(?P<take>(?:.*[-_])?)(?:Tr(?P<number>\d\d?)(?:_[1-9]\d?)?|Tr(?:LR|Mic|[A-D]|\d_D)|LR|MS|BU|MIX)(?P<part>-\d{4}|_0\d)?",
     re.IGNORECASE,
 )
 # TASCAM_0001_1, TASCAM_0001S34, TRACK01 or night_ch1. Takes are numbered like this too, so headers must bear it out.

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from typing import Any
 
 from flockear.audio import RATE
+from flockear.audio.clock import iso_time
 from flockear.messages import Label, Outcome
 from flockear.pipeline.recording import Recording
 from flockear.pipeline.stages import Findings
@@ -58,10 +59,6 @@ class Dating:
     file: str
     time: str
     dated_by: str
-
-
-def iso_time(sample: int, timezone: tzinfo) -> str:
-    return datetime.fromtimestamp(sample / RATE, timezone).isoformat(timespec="milliseconds")
 
 
 def hearing_of(tally: Tally) -> Iterator[Hearing]:
