@@ -32,7 +32,7 @@ def false_alarms(conditions: Conditions, seeds: range) -> tuple[int, int, int]:
     alerts, cage_peaks, house_peaks = 0, [], []
     for seed in seeds:
         flock = Flock(conditions, "none", seed)
-        alerts += len(replay(flock.farm, flock.farm.houses[0], flock.hours()))
+        alerts += len(replay(flock.farm, flock.farm.houses[0], flock.hours()).incidents)
         by_day = flock.bouts.reshape(conditions.days, 24, -1)
         cage_peaks.append(by_day.max(1).ravel())  # a threshold, too, pages once a day for the same cage
         house_peaks.append(by_day.sum(2).max(1))
@@ -48,7 +48,7 @@ def outbreaks(conditions: Conditions, outbreak: str, seeds: range, bar: int) -> 
         onset_s = (flock.first_hour + flock.onset) * HOUR_S
         hits = [
             spike
-            for spike in replay(flock.farm, flock.farm.houses[0], flock.hours())
+            for spike in replay(flock.farm, flock.farm.houses[0], flock.hours()).spikes
             if spike.time.timestamp() > onset_s
             and (flock.sick & set(spike.cages[: spike.first_named]) if flock.sick else spike.scope == "house")
         ]

@@ -13,9 +13,9 @@ import psutil
 from deploy.local.servers import Redis
 from flockear.audio import RATE
 from flockear.messages import Located, Sounds
-from flockear.outbreaks.bouts import tally_hour
+from flockear.outbreaks.bouts import tally_house
 from flockear.outbreaks.hours import HOUR_S, HOUR_SAMPLES
-from flockear.outbreaks.spike import HouseState
+from flockear.outbreaks.state import HouseState
 from flockear.simulation.flocks import ARRAY_CAGES, Conditions, Flock
 from flockear_services.alerting.evaluator import Evaluator
 from flockear_services.alerting.exporter import CAGE_COUGHS, CAGE_EXPECTED, Exporter, exposition
@@ -28,18 +28,20 @@ CHUNK = 5 * RATE
 def fill(store: Store, conditions: Conditions, last_hour: int) -> None:
     """One simulated day, repeated for as long as each kind of key is kept."""
     places = {array: keys.place_of(site) for array, site in store.farm.sites.items()}
+    layout = store.layout(store.farm.houses[0])
     with store.connection() as client:
         for first, (_, arrays) in enumerate(Flock(conditions, "none", 0).hours()):
-            tallies = {str(places[array]): msgspec.msgpack.encode(tally_hour(kept)) for array, kept in arrays.items()}
+            summed = tally_house(arrays, layout.aisle_of_array, layout.coverages)
+            tallies = {str(places[array]): msgspec.msgpack.encode(tally) for array, tally in summed.items()}
             writes = client.pipeline(transaction=False)
             for age in range(first, keys.TALLY_TTL_S // HOUR_S, 24):
                 writes.hset(keys.tallies_key("h1", last_hour - age), mapping=tallies)
                 for array, kept in arrays.items() if age < keys.RAW_TTL_S // HOUR_S else ():
-                    coughs, heard, rest = keys.raw_keys(places[array], last_hour - age)
-                    for key, value in (coughs, bytes(kept.coughs)), (heard, bytes(kept.heard)):
+                    coughs, heard, rest, senders, _ = keys.raw_keys(places[array], last_hour - age)
+                    for key, value in (coughs, bytes(kept.coughs)), (heard, bytes(kept.heard)), (senders, bytes(720)):
                         writes.append(key, value[:1]).append(key, value[1:])  # Redis leaves room after an append
                     writes.hset(rest, mapping={f"call:{name}": count for name, count in kept.calls.items()})
-                    for key in coughs, heard, rest:
+                    for key in coughs, heard, rest, senders:
                         writes.expire(key, keys.RAW_TTL_S)
             writes.execute()
         client.hset(keys.STATES, "h1", msgspec.msgpack.encode(HouseState(last_hour=last_hour)))

@@ -27,7 +27,8 @@ from flockear.farm.cages import Cage, aisle_cages
 from flockear.messages import Clip, Located
 from flockear.outbreaks.bouts import CAGE_TALLY, Tally
 from flockear.outbreaks.hours import HOUR_S, cage_code, moment_of
-from flockear.outbreaks.spike import HouseState, Spike
+from flockear.outbreaks.spike import Spike
+from flockear.outbreaks.state import HouseState
 from flockear.recognition.classify import classify
 from flockear.recognition.clips import pick_clips
 from flockear.recognition.model import load_model

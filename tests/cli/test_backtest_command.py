@@ -78,7 +78,8 @@ def test_what_analyze_wrote_is_read_with_its_probabilities(run, tmp_path, as_csv
             writer.writerows(row | {"candidates": row["candidates"] and json.dumps(row["candidates"])} for row in rows)
         content = (tmp_path / "rows.csv").read_text()
     (alert,) = alerts(run(content, "--json"))
-    assert (alert["cages"], alert["since"], alert["bouts"]) == ([SICK], "1970-01-01T00:00:00+00:00", 9.0)
+    assert (alert["cages"], alert["since"], alert["bouts"]) == ([SICK], "1970-01-01T00:00:00+00:00", 9.6)
+    assert 0 < alert["expected_at_raise"] < alert["bouts_at_raise"] <= alert["bouts"]
 
 
 def test_a_cage_beyond_the_arrays_reach_counts_if_the_table_names_it(run):
@@ -87,7 +88,7 @@ def test_a_cage_beyond_the_arrays_reach_counts_if_the_table_names_it(run):
     assert alert["cages"] == [far]
 
 
-@pytest.mark.parametrize("array_at_m", [4.8, 900])
+@pytest.mark.parametrize("array_at_m", [4.8, 180])
 def test_cages_out_of_reach_do_not_make_those_within_it_look_sick(array_at_m):
     past = backtest.Backtest(make_farm(columns=250, arrays_at_m=[array_at_m]))
     past.hear("h1-a1", START * 16000, (START + 24 * HOUR) * 16000)
@@ -124,7 +125,7 @@ def test_the_hour_that_the_clocks_repeat_is_read_in_the_order_of_the_rows():
         (f"1969-03-01 04:00,{SICK}", "between 1970 and 2100"),
         ("2026-03-01 04:00,L7", "is not a cage"),
         ("2026-03-01 04:00,h1/a9/L001-1", "no aisle h1/a9"),
-        ("2026-03-01 04:00,h1/a1/L017-1", "has 16 columns"),
+        ("2026-03-01 04:00,h1/a1/L017-1", "columns 1 to 16"),
     ],
 )
 def test_a_bad_row_gives_one_line_that_names_it(run, row, text):

@@ -11,6 +11,7 @@ from flockear.errors import DeploymentError, InputError, OutageError
 from flockear.outbreaks.hours import moment_of
 from flockear_services.alerting.evaluator import Evaluator
 from flockear_services.counts import keys
+from flockear_services.counts.arrays import ArrayState
 from flockear_services.counts.store import Store
 from tests.outbreaks.barn import HOUR, SICK, START, chunks, cough, make_farm, send, short_outbreak
 
@@ -94,7 +95,7 @@ def test_an_array_keeps_the_time_and_faults_of_its_latest_audio(redis_url):
     heard, never = store.arrays().values()
     assert (heard.heard_until, heard.faults) == (moment_of(START + 10), {2: "dead"})
     assert heard.arrived.timestamp() == pytest.approx(time.time(), abs=60)
-    assert never == (None, None, {})
+    assert never == ArrayState()
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from flockear.outbreaks.bouts import CAGE_TALLY, tally_hour
+from flockear.outbreaks.bouts import CAGE_TALLY, tally_house
 from flockear.outbreaks.hours import Hour, pack_cough, unpack_codes
 from tests.outbreaks.barn import BESIDE, SICK, START, cough, make_farm
 
@@ -13,7 +13,7 @@ FAR = "h1/a1/L001-1"
 
 def tally(coughs, *, heard=b"\xff" * 450, **rest):
     records = b"".join(pack_cough(located, SITE)[1] for located in coughs)
-    return tally_hour(Hour(bytearray(records), bytearray(heard), **rest))
+    return tally_house({"a": Hour(bytearray(records), bytearray(heard), **rest)}, {"a": 0}, {})["a"]
 
 
 def bouts_by_cage(summed):

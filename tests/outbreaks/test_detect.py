@@ -20,7 +20,7 @@ def day(number):
 
 def run(flock, hours=None, **settings):
     farm = make_farm(flock.conditions.aisles, **settings).model_copy(update={"false_alarms_per_house_month": 0.1})
-    return replay(farm, farm.houses[0], hours or flock.hours())
+    return replay(farm, farm.houses[0], hours or flock.hours()).spikes
 
 
 def shifts(flock):
@@ -125,14 +125,15 @@ def test_a_change_of_the_clocks_raises_nothing_and_hides_nothing(start, step, li
     assert hours_in(flock, spike.time) < change + 4
 
 
-def test_a_vaccination_neither_pages_nor_is_learned():
-    flock = Flock(replace(HOUSE, days=10), "none", 8)
-    flock.rates[5 * 24 : 8 * 24] *= 6
-    flock.rates[5 * 24 : 8 * 24, CAGE] *= 10
-    flock.rates[9 * 24 :] *= 4
-    (spike,) = run(flock, vaccinations=[{"first_day": day(5), "last_day": day(7)}])
-    assert spike.scope == "house"
-    assert 9 * 24 < hours_in(flock, spike.time) < 9 * 24 + 6
+def test_a_vaccination_raises_what_is_expected_and_is_not_learned_but_a_sick_cage_still_stands_out():
+    flock = Flock(replace(HOUSE, days=8), "none", 8)
+    flock.rates[4 * 24 : 6 * 24] *= 6
+    flock.rates[110:120, CAGE] += 30
+    flock.rates[7 * 24 :] *= 4
+    cage, house = run(flock, vaccinations=[{"first_day": day(4), "last_day": day(5)}])
+    assert (cage.cages, house.scope) == ([str(flock.cages[CAGE])], "house")
+    assert 110 < hours_in(flock, cage.time) < 112
+    assert 7 * 24 < hours_in(flock, house.time) < 7 * 24 + 6
 
 
 @pytest.mark.parametrize(("settings", "alerts"), [({}, True), ({"flock_placed": day(4)}, False)])

@@ -4,6 +4,7 @@ Every call blocks, and raises OutageError while Redis is away.
 """
 
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,9 +16,11 @@ import redis
 from flockear.ndarrays import Doubles
 from flockear.outbreaks.bouts import Tally
 from flockear.outbreaks.hours import Hour
-from flockear.outbreaks.spike import HouseState
-from flockear_services.counts import keys
+from flockear.outbreaks.overview import Overview
+from flockear.outbreaks.state import HouseState
+from flockear_services.counts import keys, scripts
 from flockear_services.counts.store import Store
+from flockear_services.counts.version1 import upgraded_records
 
 LEASE_MS = 10_000  # until another replica takes over from one that was killed
 MAX_CHANGES = 2000  # array-hours in one evaluation, which bounds its memory
@@ -35,7 +38,9 @@ class Changes(NamedTuple):
 @dataclass
 class Results:
     tallies: dict[tuple[keys.Place, int], Tally] = field(default_factory=dict)  # by place and hour
-    states: dict[str, HouseState] = field(default_factory=dict)  # by house
+    moved: Counter[str] = field(default_factory=Counter)  # how Tally.moved has changed, by the cage's stored name
+    states: dict[str, HouseState] = field(default_factory=dict)  # by house, like the next
+    overviews: dict[str, Overview] = field(default_factory=dict)
     usual_coughs: dict[str, Doubles] = field(default_factory=dict)  # by house: each cell's, an hour, as `Layout.shape`
 
 
@@ -46,7 +51,7 @@ class Evaluations:
     def lead(self, *, for_ms: int = LEASE_MS) -> bool:
         """Take or renew the lease. False if another replica holds it."""
         with self._store.connection() as client:
-            return bool(client.eval(keys.LEAD, 1, keys.LEADER, self._name, for_ms))
+            return bool(client.eval(scripts.LEAD, 1, keys.LEADER, self._name, for_ms))
 
     def changes(self) -> Changes:
         with self._store.connection() as client:
@@ -63,12 +68,12 @@ class Evaluations:
             with self._store.connection() as client:
                 reads = client.pipeline()
                 for place, hour in batch:
-                    coughs, heard, rest = keys.raw_keys(place, hour)
-                    reads.mget(coughs, heard).hgetall(rest)
+                    coughs, heard, rest, _, coughs_1 = keys.raw_keys(place, hour)
+                    reads.mget(coughs, coughs_1, heard).hgetall(rest)
                 answers = reads.execute()
-            for key, (coughs, heard), rest in zip(batch, answers[::2], answers[1::2], strict=True):
+            for key, (coughs, coughs_1, heard), rest in zip(batch, answers[::2], answers[1::2], strict=True):
                 if rest:
-                    yield key, _hour(coughs, heard, rest)
+                    yield key, _hour(upgraded_records(coughs_1 or b"") + (coughs or b""), heard, rest)
 
     def commit(self, changes: Changes, results: Results, now_s: float) -> bytes | None:
         """Store everything and return the new revision, or nothing if another replica has stored since `changes`."""
@@ -82,12 +87,13 @@ class Evaluations:
                 writes.hset(keys.tallies_key(place.house, hour), str(place), msgspec.msgpack.encode(tally))
             for key in {keys.tallies_key(place.house, hour) for place, hour in results.tallies}:
                 writes.expire(key, keys.TALLY_TTL_S)
-            for house, state in results.states.items():
-                writes.hset(keys.STATES, house, msgspec.msgpack.encode(state))
-            for house, rates in results.usual_coughs.items():
-                writes.hset(
-                    keys.EXPECTED, house, msgspec.msgpack.encode((rates.shape, rates.astype(np.float16).tobytes()))
-                )
+            if moved := [str(part) for pair in results.moved.items() if pair[1] for part in pair]:
+                writes.eval(scripts.MOVE_COUGHS, 3, keys.CAGE_TOTALS, keys.CAGE_MOVED, keys.CAGE_SHOWN, *moved)
+            grids = {h: (rates.shape, rates.astype(np.float16).tobytes()) for h, rates in results.usual_coughs.items()}
+            by_key = {keys.STATES: results.states.items(), keys.OVERVIEWS: results.overviews.items()}
+            for key, houses in (*by_key.items(), (keys.EXPECTED, grids.items())):
+                for house, value in houses:
+                    writes.hset(key, self._store.houses[house].first_id, msgspec.msgpack.encode(value))
             # An hour that changed again meanwhile has a higher score, and stays.
             writes.zremrangebyscore(keys.CHANGES, 0, changes.sequence)
             writes.mset({keys.REVISION: revision, keys.EVALUATED: now_s})
@@ -98,12 +104,16 @@ class Evaluations:
         return revision
 
 
-def _hour(coughs: bytes | None, heard: bytes | None, rest: Mapping[bytes, bytes]) -> Hour:
-    hour = Hour(bytearray(coughs or b""), bytearray(heard or b""), int(rest.get(b"label:cough", 0)))
+def _hour(coughs: bytes, heard: bytes | None, rest: Mapping[bytes, bytes]) -> Hour:
+    hour = Hour(bytearray(coughs), bytearray(heard or b""), int(rest.get(b"label:cough", 0)))
     for key, count in rest.items():
         kind, _, name = key.decode().partition(":")
         if kind == "rejected":
             hour.rejected.append(int(name))
         elif kind == "call":
             hour.calls[name] = int(count)
+        elif kind == "setup":
+            hour.setups[int(name)] = int(count)
+        elif kind == "hearing":
+            hour.hearing_s, hour.measured_s = msgspec.msgpack.decode(count), int(rest[b"measured"])
     return hour

@@ -6,16 +6,16 @@ Every call blocks, is safe from several threads and replicas, and raises OutageE
 import itertools
 import json
 import time
+import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 import redis
-from numpy.typing import NDArray
 from redis.backoff import NoBackoff
 from redis.commands.core import Script
 from redis.retry import Retry
@@ -23,31 +23,24 @@ from redis.retry import Retry
 from flockear.audio import RATE
 from flockear.errors import DeploymentError, InputError, OutageError
 from flockear.farm import Aisle, Farm, House, Site
-from flockear.farm.cages import SIDES, Cage, wall_shape
-from flockear.messages import Fault, Located, Sounds, Span
-from flockear.ndarrays import Doubles, Mask
-from flockear.outbreaks.bouts import CAGE_TALLY, Tally
-from flockear.outbreaks.hours import HOUR_S, HOUR_SAMPLES, hour_of, moment_of, pack_cough, split_sounds, unpack_codes
-from flockear.outbreaks.spike import HouseState, Spike
-from flockear_services.counts import keys
+from flockear.farm.cages import Cage
+from flockear.messages import Located, Sounds, Span
+from flockear.ndarrays import Doubles
+from flockear.outbreaks.bouts import Tally
+from flockear.outbreaks.diary import Entry
+from flockear.outbreaks.hearing import array_hearing, setup_of
+from flockear.outbreaks.hours import HOUR_S, HOUR_SAMPLES, hour_of, moment_of, pack_cough, split_sounds
+from flockear.outbreaks.incident import Incident
+from flockear.outbreaks.layout import Layout
+from flockear.outbreaks.overview import Overview
+from flockear.outbreaks.spike import Spike
+from flockear.outbreaks.state import HouseState, current_name, renamed
+from flockear_services.counts import keys, scripts
+from flockear_services.counts.arrays import ArrayState, array_state
+from flockear_services.counts.history import AisleHours, CageCount, Signed, aisles_hours, cage_counts, trimmed
 
 TIMEOUT_S = 5
-MAX_AHEAD_S = 86_400  # a message from further in the future would push a house's history out of its ledger
-
-
-class ArrayState(NamedTuple):
-    """Both times are None for an array that has never been heard."""
-
-    heard_until: datetime | None  # the end of its latest audio
-    arrived: datetime | None  # when new audio of it was last counted; later than `heard_until` in a backlog
-    faults: dict[int, Fault]  # by channel, in its latest audio
-
-
-class CageCount(NamedTuple):
-    start: datetime  # in the farm's time zone
-    cage: str
-    coughs: int
-    bouts: float
+MAX_DAYS = 400  # that one call of `counts` reads
 
 
 class ArrayCounts(NamedTuple):
@@ -57,11 +50,6 @@ class ArrayCounts(NamedTuple):
     sounds: Counter[str]  # by label
     located: Counter[str]  # by outcome
     calls: Counter[str]  # by behaviour
-
-
-class AisleHours(NamedTuple):
-    coughs: NDArray[np.int_]  # (hours, sides, columns, tiers), without the rejected ones
-    heard: Mask  # (hours,)
 
 
 class Server(NamedTuple):
@@ -74,6 +62,8 @@ class Store:
     def __init__(self, redis_url: str, farm: Farm) -> None:
         """Does not connect yet."""
         self.farm = farm
+        self.houses = {each: house for house in farm.houses for each in house.ids}  # by present and former ids
+        self._layouts: dict[str, Layout] = {}
         try:
             # One retry renews a connection that Redis has closed; every command here can safely be repeated.
             self._redis = redis.Redis.from_url(
@@ -81,9 +71,9 @@ class Store:
             )
         except ValueError:
             raise InputError("the Redis URL is not valid; write it as redis://HOST:PORT/0") from None
-        self._add_cough = self._redis.register_script(keys.ADD_COUGH)
-        self._add_sounds = self._redis.register_script(keys.ADD_SOUNDS)
-        self._review = self._redis.register_script(keys.REVIEW)
+        self._add_cough = self._redis.register_script(scripts.ADD_COUGH)
+        self._add_sounds = self._redis.register_script(scripts.ADD_SOUNDS)
+        self._review = self._redis.register_script(scripts.REVIEW)
         self._checked = False
 
     @contextmanager
@@ -91,12 +81,12 @@ class Store:
         """The Redis client, for this package alone. Raises DeploymentError if a later release has written to it."""
         try:
             if not self._checked:
-                self._redis.set(keys.VERSION, keys.FORMAT, nx=True)
                 found = int(self._redis.get(keys.VERSION) or 0)
                 if found > keys.FORMAT:
                     raise DeploymentError(
                         f"Redis holds format {found} and this release reads {keys.FORMAT}; upgrade it"
                     )
+                self._redis.set(keys.VERSION, keys.FORMAT)  # an earlier release would miss coughs, so it is shut out
                 self._checked = True
             yield self._redis
         except redis.RedisError as error:
@@ -110,40 +100,81 @@ class Store:
         may_evict = bool(info.get("maxmemory")) and info.get("maxmemory_policy") != "noeviction"
         return Server(str(info.get("redis_version")), may_evict, bool(info.get("aof_enabled")))
 
+    def layout(self, house: House) -> Layout:
+        if house.id not in self._layouts:
+            self._layouts[house.id] = Layout(house)
+        return self._layouts[house.id]
+
     def add_located(self, located: Located) -> bool:
-        """False if it had been counted already. Raises DeploymentError for an array or cage that the farm lacks."""
-        site = self._site(located)
+        """False if it is not counted: it had been already, from this ingest or another, or its clock is ahead.
+
+        Raises DeploymentError for an array or cage that the farm lacks, and InputError for a recording of the future.
+        """
+        site = self.farm.site(located.array)
         hour, record = pack_cough(located, site)
-        cage = str(Cage.parse(located.cage)) if located.cage and located.outcome == "placed" else ""
-        return self._run(self._add_cough, site, hour, record, located.outcome, cage)
+        cage = ""
+        if located.cage and located.outcome == "placed":
+            cage = str(Cage.parse(located.cage)._replace(house=site.house.first_id, aisle=site.aisle.first_id))
+        offset, found = located.start_sample % HOUR_SAMPLES, (record, located.outcome, cage, located.start_sample)
+        return self._run(self._add_cough, site, located, hour, offset, *found) or self._refuse_future(located)
 
     def add_sounds(self, sounds: Sounds) -> bool:
-        """False if it had been counted already."""
-        site, faults, new = self._site(sounds), json.dumps(sounds.faults), False
-        for hour, offset, seconds, counts in split_sounds(sounds):
-            span = (offset, seconds.start, seconds.stop, sounds.end_sample)
-            tags = [str(part) for pair in counts.items() for part in pair]
-            new |= self._run(self._add_sounds, site, hour, *span, faults, *tags)
-        return new
+        """As `add_located`."""
+        site, new = self.farm.site(sounds.array), False
+        common = {
+            "faults": json.dumps(sounds.faults),
+            "setup": f"setup:{setup_of(site, sounds.model)}",
+            "hearing": sounds.hearing,
+            "mean_hearing": array_hearing(site, sounds.hearing) if sounds.hearing else 1,
+        }
+        onsets = [sound.start_sample for sound in sounds.sounds if sound.label == "cough"]
+        for hour, offset, seconds, tags in split_sounds(sounds, scripts.SLOT_S if sounds.sender else HOUR_S):
+            piece = common | {"first": seconds.start, "stop": seconds.stop, "tags": dict(tags)}
+            piece["coughs"] = sorted(onsets)[-1:] if tags["label:cough"] else []
+            new |= self._run(self._add_sounds, site, sounds, hour, offset, msgspec.msgpack.encode(piece))
+        return new or self._refuse_future(sounds)
 
     def reject(self, located: Located) -> None:
         """Take a cough out of the evidence and of `counts`, even before it has arrived. The totals keep it.
 
         It does nothing to a cough that is more than eight days old.
         """
-        self._run(self._review, self._site(located), *divmod(located.start_sample, HOUR_SAMPLES), 1)
+        self._run(self._review, self.farm.site(located.array), located, *divmod(located.start_sample, HOUR_SAMPLES), 1)
 
     def restore(self, located: Located) -> None:
         """Undo `reject`."""
-        self._run(self._review, self._site(located), *divmod(located.start_sample, HOUR_SAMPLES), 0)
+        self._run(self._review, self.farm.site(located.array), located, *divmod(located.start_sample, HOUR_SAMPLES), 0)
 
-    def cage_totals(self) -> dict[str, int]:
-        """All coughs ever placed, for each cage that has had one."""
-        return self._totals(keys.CAGE_TOTALS)
+    def set_diary(self, house_id: str, entries: Iterable[Entry]) -> None:
+        """Replace what was entered for a house. The next evaluation obeys it, together with the farm file's keys."""
+        with self.connection() as client:
+            client.hset(keys.DIARIES, self.houses[house_id].first_id, msgspec.msgpack.encode(list(entries)))
+
+    def diaries(self) -> dict[str, list[Entry]]:
+        return {h: msgspec.msgpack.decode(d, type=list[Entry]) for h, d in self._by_house(keys.DIARIES).items()}
+
+    def cage_totals(self, *, never_falling: bool = False) -> dict[str, int]:
+        """All coughs ever placed, for each cage that has had one.
+
+        An evaluation may move a cough to another cage or array. With `never_falling`, its first cage waits instead.
+        """
+        with self.connection() as client:
+            reads = client.pipeline().hgetall(keys.CAGE_TOTALS).hgetall(keys.CAGE_MOVED).hgetall(keys.CAGE_SHOWN)
+            totals, moved, shown = ({name.decode(): int(n) for name, n in each.items()} for each in reads.execute())
+        for cage, coughs in moved.items():
+            totals[cage] = max(totals.get(cage, 0) - coughs, shown.get(cage, 0) * never_falling)
+        if not any(part.former_ids for parts in self.farm.aisles.values() for part in parts):
+            return {cage: coughs for cage, coughs in totals.items() if coughs}
+        current: Counter[str] = Counter()
+        for cage, coughs in totals.items():
+            house = self.houses.get(cage.partition("/")[0])
+            current[current_name(house, cage) if house else cage] += coughs
+        return dict(+current)
 
     def array_totals(self) -> dict[str, int]:
         """By `array|kind:value`, where kind is heard, label, call or outcome."""
-        return self._totals(keys.ARRAY_TOTALS)
+        with self.connection() as client:
+            return {name.decode(): int(count) for name, count in client.hgetall(keys.ARRAY_TOTALS).items()}
 
     def array_counts(self) -> dict[str, ArrayCounts]:
         """Every array of the farm, by id."""
@@ -159,16 +190,16 @@ class Store:
 
     def usual_coughs(self) -> dict[str, Doubles]:
         """By house, the coughs an hour of each cell at this time of day, shaped as its `Layout` then was."""
-        with self.connection() as client:
-            stored = client.hgetall(keys.EXPECTED)
-        grids = {house.decode(): msgspec.msgpack.decode(grid) for house, grid in stored.items()}
+        grids = {house: msgspec.msgpack.decode(grid) for house, grid in self._by_house(keys.EXPECTED).items()}
         return {h: np.frombuffer(rates, np.float16).reshape(shape).astype(float) for h, (shape, rates) in grids.items()}
 
     def states(self) -> dict[str, HouseState]:
         """By house, as of the last evaluation."""
-        with self.connection() as client:
-            stored = client.hgetall(keys.STATES)
-        return {house.decode(): msgspec.msgpack.decode(state, type=HouseState) for house, state in stored.items()}
+        return {h: renamed(_STATE.decode(state), self.houses[h]) for h, state in self._by_house(keys.STATES).items()}
+
+    def overviews(self) -> dict[str, Overview]:
+        """By house."""
+        return {h: msgspec.msgpack.decode(o, type=Overview) for h, o in self._by_house(keys.OVERVIEWS).items()}
 
     def evaluated_s(self) -> float:
         """The wall time of the last evaluation; 0 if there has been none."""
@@ -177,88 +208,95 @@ class Store:
 
     def open_spikes(self) -> list[Spike]:
         """The oldest first."""
-        states = self.states()
-        spikes = [spike for house in self.farm.houses if house.id in states for spike in states[house.id].spikes]
-        return sorted((spike for spike in spikes if spike.resolved is None), key=lambda spike: spike.time)
+        spikes = (spike for state in self.states().values() for spike in state.spikes if spike.resolved is None)
+        return sorted(spikes, key=lambda spike: spike.time)
+
+    def incidents(self) -> list[Incident]:
+        """Those that are open or that ended in the last 16 days, the oldest first."""
+        return sorted((each for state in self.states().values() for each in state.incidents), key=lambda i: i.time)
 
     def arrays(self) -> dict[str, ArrayState]:
         """Every array of the farm, by id."""
         with self.connection() as client:
-            stored = client.hgetall(keys.ARRAYS)
-        states = {array: ArrayState(None, None, {}) for array in self.farm.sites}
-        for array in states:
-            if array.encode() in stored:
-                end_sample, arrived_s, faults = stored[array.encode()].split(maxsplit=2)
-                times = moment_of(int(end_sample) / RATE), moment_of(int(arrived_s))
-                states[array] = ArrayState(*times, msgspec.json.decode(faults, type=dict[int, Fault]))
-        return states
+            latest, notes = client.pipeline().hgetall(keys.ARRAYS).hgetall(keys.NOTES).execute()
+        return {array: array_state(array, latest.get(array.encode()), notes, time.time()) for array in self.farm.sites}
 
-    def tallies(self, house: str, hour: int) -> dict[keys.Place, Tally]:
-        with self.connection() as client:
-            stored = client.hgetall(keys.tallies_key(house, hour))
-        return {keys.Place.parse(place.decode()): _TALLY.decode(tally) for place, tally in stored.items()}
-
-    def aisle_hours(self, house: House, aisle: Aisle, hours: range) -> AisleHours:
-        found = AisleHours(np.zeros((len(hours), *wall_shape(aisle)), int), np.zeros(len(hours), bool))
-        if not (places := [str(keys.place_of(Site(house, aisle, array))) for array in aisle.arrays]):
-            return found
+    def tallies(self, house: str, hours: Sequence[int], aisle: Aisle | None = None) -> list[dict[keys.Place, Tally]]:
+        """For each hour, of a house by any of its ids, or of one of its aisles."""
+        ids = self.houses[house].ids if house in self.houses else [house]
+        names = [keys.tallies_key(each, hour) for hour in hours for each in ids]
+        found: list[dict[keys.Place, Tally]] = [{} for _ in hours]
         with self.connection() as client:
             reads = client.pipeline(transaction=False)
-            for hour in hours:
-                reads.hmget(keys.tallies_key(house.id, hour), places)
-            answers = reads.execute()
-        for row, stored in enumerate(answers):
-            tallies = [_TALLY.decode(tally) for tally in stored if tally]
-            found.heard[row] = any(tally.heard_s for tally in tallies)
-            cages = np.frombuffer(b"".join(tally.cages for tally in tallies), CAGE_TALLY)
-            side, column, tier = unpack_codes(cages["code"])
-            known = (column < aisle.cages.columns) & (tier < aisle.cages.tiers)
-            np.add.at(found.coughs[row], (side[known], column[known], tier[known]), cages["coughs"][known])
+            for name in names:
+                reads.hkeys(name)
+            wanted = tuple(f"{h}/{a}/".encode() for h in ids for a in aisle.ids) if aisle else b""
+            fields = [[field for field in own if field.startswith(wanted)] for own in reads.execute()]
+            for name, own in zip(names, fields, strict=True):
+                reads.hmget(name, own or [""])
+            for number, (own, stored) in enumerate(zip(fields, reads.execute(), strict=True)):
+                pairs = zip(own, stored, strict=False)
+                found[number // len(ids)] |= {keys.Place.parse(f.decode()): _TALLY.decode(t) for f, t in pairs if t}
         return found
 
+    def aisle_hours(self, house: House, aisle: Aisle, hours: range) -> AisleHours:
+        return self._between(house, aisle, hours.start * HOUR_S, hours.stop * HOUR_S)[aisle.id]
+
+    def house_hours(self, house: House, hours: range) -> dict[str, AisleHours]:
+        """By aisle."""
+        return self._between(house, None, hours.start * HOUR_S, hours.stop * HOUR_S)
+
+    def day_hours(self, house: House, day: date) -> dict[str, AisleHours]:
+        """A day of the farm's, by aisle. In a time zone that is off the hour, its first and last rows are parts."""
+        return self._between(house, None, *self._day_s(day))
+
     def counts(self, start: datetime, end: datetime, *, by: Literal["hour", "day"] = "hour") -> Iterator[CageCount]:
-        """The hours from the one that holds `start` to before `end`, without rejected coughs, by time and then cage.
+        """The hours or days from the one that holds `start` to before `end`, without rejected coughs, by time and cage.
 
-        Cages with no cough are left out. Hours are kept for 35 days, and one call reads at most the last 400.
+        Cages with no cough are left out. Hours are kept for 35 days.
         """
-        first = hour_of(max(start, end - timedelta(days=400)))
-        hours = range(first, -int(-end.timestamp() // HOUR_S))
+        start, zone = max(start, end - timedelta(days=MAX_DAYS)), self.farm.timezone
+        days = (start.astimezone(zone).date() + timedelta(days=n) for n in itertools.count())
+        hours = ((hour * HOUR_S, (hour + 1) * HOUR_S) for hour in itertools.count(hour_of(start)))
+        for start_s, end_s in map(self._day_s, days) if by == "day" else hours:
+            if start_s >= end.timestamp():
+                return
+            parts = ((h, part) for h in self.farm.houses for _, part in self._parts(h, None, start_s, end_s))
+            yield from cage_counts(datetime.fromtimestamp(start_s, zone), parts)
 
-        def period(hour: int) -> float:
-            local = moment_of(hour * HOUR_S).astimezone(self.farm.timezone)
-            return (local.replace(hour=0, minute=0, fold=0) if by == "day" else local).timestamp()
+    def _day_s(self, day: date) -> tuple[int, int]:
+        midnight = datetime(day.year, day.month, day.day, tzinfo=self.farm.timezone)
+        return int(midnight.timestamp()), int((midnight + timedelta(days=1)).timestamp())
 
-        for begins_s, within in itertools.groupby(hours, period):
-            coughs: dict[str, int] = defaultdict(int)
-            bouts: dict[str, float] = defaultdict(float)
-            for hour, house in itertools.product(within, self.farm.houses):
-                for place, tally in self.tallies(house.id, hour).items():
-                    cages, aisle = np.frombuffer(tally.cages, CAGE_TALLY), place.aisle
-                    columns = (
-                        part.tolist() for part in (*unpack_codes(cages["code"]), cages["coughs"], cages["bouts"])
-                    )
-                    for side, column, tier, cage_coughs, cage_bouts in zip(*columns, strict=True):
-                        cage = str(Cage(house.id, aisle, SIDES[side], column + 1, tier + 1))
-                        coughs[cage] += cage_coughs
-                        bouts[cage] += cage_bouts
-            begins = datetime.fromtimestamp(begins_s, self.farm.timezone)
-            yield from (CageCount(begins, cage, coughs[cage], bouts[cage]) for cage in sorted(coughs) if coughs[cage])
+    def _parts(self, house: House, aisle: Aisle | None, start_s: int, end_s: int) -> list[tuple[datetime, Signed]]:
+        hours = range(start_s // HOUR_S, -(-end_s // HOUR_S))
+        return [
+            trimmed(h, own, start_s, end_s) for h, own in zip(hours, self.tallies(house.id, hours, aisle), strict=True)
+        ]
 
-    def _site(self, message: Span) -> Site:
-        if message.end_sample / RATE > time.time() + MAX_AHEAD_S:
+    def _between(self, house: House, aisle: Aisle | None, start_s: int, end_s: int) -> dict[str, AisleHours]:
+        aisles = [aisle] if aisle else house.aisles
+        return aisles_hours(self.layout(house), aisles, self._parts(house, aisle, start_s, end_s))
+
+    def _by_house(self, key: str) -> dict[str, bytes]:
+        """By present id, for the houses of the farm file."""
+        with self.connection() as client:
+            stored = client.hgetall(key)
+        ids = (each for house in self.farm.houses for each in reversed(house.ids))
+        return {self.houses[each].id: stored[each.encode()] for each in ids if each.encode() in stored}
+
+    def _refuse_future(self, message: Span) -> Literal[False]:
+        """A recording can be sent again once it is dated rightly, so it is set aside and not dropped."""
+        if not message.sender and message.end_sample / RATE > time.time() + scripts.MAX_AHEAD_S:
             when = moment_of(message.end_sample / RATE)
             raise InputError(f"{message.id} is dated {when:%Y-%m-%d %H:%M} UTC, in the future; set that array's clock")
-        return self.farm.site(message.array)
+        return False
 
-    def _run(self, script: Script, site: Site, hour: int, *arguments: bytes | str | int) -> bool:
+    def _run(self, script: Script, site: Site, span: Span, hour: int, offset: int, *own: bytes | str | int) -> bool:
+        sender = (zlib.crc32(span.sender.encode()) % 0xFFFF + 1).to_bytes(2) if span.sender else b""
+        common = (str(keys.place_of(site)), hour, site.array.id, sender, offset, span.end_sample, int(time.time()))
         with self.connection():
-            return bool(
-                script(keys.script_keys(site, hour), [str(keys.place_of(site)), hour, site.array.id, *arguments])
-            )
-
-    def _totals(self, key: str) -> dict[str, int]:
-        with self.connection() as client:
-            return {name.decode(): int(count) for name, count in client.hgetall(key).items()}
+            return bool(script(keys.script_keys(site, hour), [*common, *own]))
 
 
-_TALLY = msgspec.msgpack.Decoder(Tally)
+_TALLY, _STATE = msgspec.msgpack.Decoder(Tally), msgspec.msgpack.Decoder(HouseState)

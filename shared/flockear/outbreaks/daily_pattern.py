@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flockear.ndarrays import Doubles, Indices, Mask
-from flockear.outbreaks.ledger import History
+from flockear.outbreaks.ledger import TINY, History
 
 DAY_HOURS = 24
 MONTH_HOURS = 30 * DAY_HOURS
@@ -18,7 +18,6 @@ MIN_SHARE_HEARD = 0.25  # of an hour's exposure; a time of day with less history
 PRIOR_DAILY_DEVIATION = 0.22  # the standard deviation of a whole day's log rate, until the farm's own days show it
 PRIOR_DAYS = 3  # how many days of evidence that guess is worth
 PSEUDO_COUNT = 0.5  # keeps the logarithm of a silent hour finite
-TINY = 1e-30
 
 
 class Pattern(NamedTuple):
@@ -44,14 +43,20 @@ def learn_pattern(history: History, counts: Doubles, exposure: Doubles, normal: 
     """Learn from the `normal` hours before the last day, and expect of each hour what the other days showed.
 
     When the clocks change, a farm may move its lights with them or keep to the sun. So the rate is learned by both
-    clocks, and only a count above the higher or below the lower is a departure.
+    clocks, and only a count above the higher or below the lower is a departure. Likewise, around a
+    switch of the lights the rate may be that of the hour before or after.
     """
     learned = normal & (exposure > 0)
     learned[-DAY_HOURS:] = False
     own = np.stack([counts * learned, exposure * learned])
     utc_hours = (history.first_hour + np.arange(history.rows)) % DAY_HOURS
-    clocks = [utc_hours] + [history.clock_hours] * bool(np.ptp((history.clock_hours - utc_hours) % DAY_HOURS))
-    others = [((np.arange(DAY_HOURS)[:, None] == clock).astype(float) @ own)[:, clock] - own for clock in clocks]
+    clocks = [utc_hours] + [history.facts["clock"]] * bool(np.ptp((history.facts["clock"] - utc_hours) % DAY_HOURS))
+    sums = [(np.arange(DAY_HOURS)[:, None] == clock).astype(float) @ own for clock in clocks]
+    others = [by_hour[:, clock] - own for by_hour, clock in zip(sums, clocks, strict=True)]
+    for shift in -1, 1:
+        beside = sums[-1][:, (clocks[-1] + shift) % DAY_HOURS]
+        usable = history.facts["twilight"][:, None] & (beside[1] >= MIN_SHARE_HEARD * exposure)
+        others.append(np.where(usable, beside, others[0]))
     other_counts, other_exposure = np.stack(others, 1)
     known = (exposure > 0) & (other_exposure.min(0) >= MIN_SHARE_HEARD * exposure)
     scale = known * exposure / np.maximum(other_exposure, TINY)

@@ -1,6 +1,7 @@
-"""Spike detection for one house: a ledger and the spikes so far go in, and the spikes from now on come out."""
+"""Spike detection for one house: a ledger and the state so far go in, and the state from now on comes out."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,24 +10,34 @@ from flockear.outbreaks.baseline import Baseline
 from flockear.outbreaks.cage_spikes import follow_cage_spike, is_supported, raise_cage_spike
 from flockear.outbreaks.hours import HOUR_S, hour_of, moment_of
 from flockear.outbreaks.house_spikes import Rises
+from flockear.outbreaks.incident import group_spikes
 from flockear.outbreaks.ledger import HISTORY_HOURS, History, Ledger
+from flockear.outbreaks.routines import find_routines, without_routines
 from flockear.outbreaks.scan import strongest_window
+from flockear.outbreaks.setups import across_setups
 from flockear.outbreaks.spike import Spike
+from flockear.outbreaks.state import HouseState
 
 CAGES_SHARE = 0.6  # of a house's false alarms; the rest are for rises in the whole house
 MAX_NEW_SPIKES = 8  # in one evaluation, which bounds its time; the next one finds the others
 
 
 class Verdict(NamedTuple):
-    spikes: list[Spike]  # open and resolved; the resolved ones keep their hours from being learned
+    state: HouseState
     margin: float  # how far the likeliest scan window that was not raised is from its bar; negative, as a rule
-    baseline: Baseline | None = None  # these two are None while nothing counts, as in a vaccination
-    rises: Rises | None = None
+    baseline: Baseline | None = None  # None while nothing counts, as in an empty house
+
+
+class _Found(NamedTuple):
+    spikes: list[Spike]
+    margin: float
+    baseline: Baseline
+    rises: Rises
 
 
 def detect(
     ledger: Ledger,
-    spikes: Sequence[Spike],
+    state: HouseState,
     *,
     false_alarms: float,
     late_hours: Collection[int] = (),
@@ -37,30 +48,54 @@ def detect(
     `late_hours` are earlier hours that have changed, and are searched as well. What is found there does not resolve
     yet, nor do spikes whose ids are `held`.
     """
-    now = ledger.last_hour
-    spikes = [spike for spike in spikes if _still_matters(spike, ledger)]
-    history = ledger.history(now)
-    if history is None:
-        if ledger.vaccinated(now):
-            spikes = [replace(spike, resolved=spike.resolved or moment_of(now * HOUR_S)) for spike in spikes]
-        return Verdict(spikes, float("-inf"))
+    hour, calendar = ledger.last_hour, ledger.calendar
+    late_hours, is_new = sorted(late for late in late_hours if late < hour), hour != state.last_hour
+    spikes = [
+        spike for spike in state.spikes if not _is_other_flocks(spike, ledger) and not _is_old(spike.resolved, hour)
+    ]
+    state = replace(state, last_hour=hour, empty=calendar.empty(hour), vaccinated=calendar.vaccinated(hour))
+    if (history := _comparable(ledger, hour, spikes)) is None:
+        now = moment_of(max(hour, 0) * HOUR_S)
+        if state.empty:
+            spikes = [replace(spike, resolved=spike.resolved or max(now, spike.time)) for spike in spikes]
+        state = replace(state, bouts_per_hour=None, expected_per_hour=None)
+        return Verdict(_with_spikes(ledger, state, spikes, now), float("-inf"))
 
-    known = len(spikes)
-    for hour in sorted(late_hours):
-        if hour < now and (earlier := ledger.history(hour)):
+    if is_new or late_hours:
+        state = replace(state, routines=find_routines(history))
+    history, known = without_routines(history, state.routines), len(spikes)
+    for late in late_hours:
+        if earlier := _comparable(ledger, late, spikes):
+            earlier = without_routines(earlier, state.routines)
             spikes = _search(earlier, spikes, false_alarms, Baseline(earlier, spikes), Rises(earlier, spikes)).spikes
 
     baseline, rises = Baseline(history, spikes), Rises(history, spikes)
     followed = _follow(baseline, rises, spikes, {*held, *(spike.id for spike in spikes[known:])})
     if [(s.cages, s.resolved) for s in followed] != [(s.cages, s.resolved) for s in spikes]:
         baseline, rises = Baseline(history, followed), Rises(history, followed)
-    return _search(history, followed, false_alarms, baseline, rises)
+    found = _search(history, followed, false_alarms, baseline, rises)
+    bouts, expected = found.rises.last_whole_hour()
+    state = replace(state, bouts_per_hour=bouts, expected_per_hour=expected)
+    return Verdict(_with_spikes(ledger, state, found.spikes, history.now), found.margin, found.baseline)
 
 
-def _still_matters(spike: Spike, ledger: Ledger) -> bool:
-    earlier_flock = hour_of(spike.since) < ledger.flock_hour <= ledger.last_hour
-    forgotten = spike.resolved is not None and hour_of(spike.resolved) <= ledger.last_hour - HISTORY_HOURS
-    return not (earlier_flock or forgotten)
+def _comparable(ledger: Ledger, hour: int, spikes: Sequence[Spike]) -> History | None:
+    history = ledger.history(hour)
+    return history and across_setups(history, spikes)
+
+
+def _with_spikes(ledger: Ledger, state: HouseState, spikes: Sequence[Spike], now: datetime) -> HouseState:
+    incidents = [incident for incident in state.incidents if not _is_old(incident.resolved, ledger.last_hour)]
+    incidents, spikes = group_spikes(ledger.layout, incidents, spikes, now)
+    return replace(state, spikes=spikes, incidents=incidents)
+
+
+def _is_other_flocks(spike: Spike, ledger: Ledger) -> bool:
+    return hour_of(spike.since) < ledger.calendar.flock_hour(ledger.last_hour)
+
+
+def _is_old(resolved: datetime | None, hour: int) -> bool:
+    return resolved is not None and hour_of(resolved) <= hour - HISTORY_HOURS
 
 
 def _follow(baseline: Baseline, rises: Rises, spikes: Sequence[Spike], held: Collection[str]) -> list[Spike]:
@@ -68,9 +103,10 @@ def _follow(baseline: Baseline, rises: Rises, spikes: Sequence[Spike], held: Col
     followed = []
     for spike in spikes:
         if spike.resolved is None:
-            if not (is_supported(baseline, spike) if spike.scope == "cage" else rises.is_supported(spike)):
+            is_rise = spike.scope == "house"
+            if not (rises.is_supported(spike) if is_rise else is_supported(baseline, spike)):
                 continue
-            spike, over = follow_cage_spike(baseline, spike, taken=taken) if spike.cages else rises.follow(spike)
+            spike, over = rises.follow(spike) if is_rise else follow_cage_spike(baseline, spike, taken=taken)
             taken.update(spike.cages)
             if over and spike.id not in held:
                 spike = replace(spike, resolved=moment_of(int(baseline.history.spans_s[-1, 1]) - 1))
@@ -78,7 +114,7 @@ def _follow(baseline: Baseline, rises: Rises, spikes: Sequence[Spike], held: Col
     return followed
 
 
-def _search(history: History, spikes: list[Spike], false_alarms: float, baseline: Baseline, rises: Rises) -> Verdict:
+def _search(history: History, spikes: list[Spike], false_alarms: float, baseline: Baseline, rises: Rises) -> _Found:
     for _ in range(MAX_NEW_SPIKES):
         window = strongest_window(baseline, false_alarms=CAGES_SHARE * false_alarms)
         margin = window.margin if window else float("-inf")
@@ -86,6 +122,6 @@ def _search(history: History, spikes: list[Spike], false_alarms: float, baseline
             break
         spikes = [*spikes, raise_cage_spike(baseline, window)]
         baseline, rises = Baseline(history, spikes), Rises(history, spikes)
-
-    rise, rise_margin = rises.strongest(false_alarms=(1 - CAGES_SHARE) * false_alarms)
-    return Verdict([*spikes, rise] if rise_margin >= 0 else spikes, margin, baseline, rises)
+    known = {spike.id for spike in spikes}
+    new = [rise for rise in rises.new_spikes(false_alarms=(1 - CAGES_SHARE) * false_alarms) if rise.id not in known]
+    return _Found([*spikes, *new], margin, baseline, rises)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flockear.farm import House
-from flockear.farm.cages import SIDES, Cage, cage_centres_m, wall_shape
+from flockear.farm.cages import SIDES, Cage, cage_centres_m, has_cage, wall_shape
 from flockear.farm.coverage import assign_cages
-from flockear.ndarrays import Mask
+from flockear.ndarrays import Doubles, Mask
+from flockear.outbreaks.hearing import Coverage
 from flockear.outbreaks.hours import unpack_codes
 
 Cells = NDArray[np.intp]  # flat places in the grid
@@ -22,32 +23,56 @@ class Layout:
         """With `unlimited_reach`, a cage that no array covers goes to the nearest one in its aisle."""
         self.house = house
         self.aisles = {aisle.id: number for number, aisle in enumerate(house.aisles)}
+        self.aisles_by_any_id = {each: self.aisles[aisle.id] for aisle in house.aisles for each in aisle.ids}
         arrays = [(array.id, self.aisles[aisle.id]) for aisle in house.aisles for array in aisle.arrays]
-        self.arrays = {array_id: number for number, (array_id, _) in enumerate(arrays)}
-        self.aisle_of_array = np.array([aisle for _, aisle in arrays], np.intp)
+        self.aisle_of_array = dict(arrays)
         walls = [aisle.cages for aisle in house.aisles]
         self.shape = (max(w.tiers for w in walls), max(w.columns for w in walls), len(SIDES) * len(walls))
+        self.widths_m = np.array([wall.width_m for wall in walls])
+        self.coverages: dict[str, Coverage] = {}  # by array
 
-        # A cage is being listened to while the array that answers for it is.
-        self.nobody = len(arrays)
-        listener = np.full(self.shape, self.nobody)
+        # Hearing is kept for each column of each aisle, whichever array is there. One more stands for no array.
+        self.nobody = len(walls) * self.shape[1]
+        column = np.full(self.shape, self.nobody)
         for number, aisle in enumerate(house.aisles):
             if aisle.arrays:
                 owners = assign_cages(aisle)[0].astype(np.intp)
                 if unlimited_reach:
                     arrays_m = np.array([np.mean(array.mics_m, 0) for array in aisle.arrays])
                     nearest = np.linalg.norm(cage_centres_m(aisle)[:, None] - arrays_m, axis=2).argmin(1)
-                    owners = np.where(owners < 0, nearest, owners)
-                owners = owners.reshape(wall_shape(aisle)).T
-                own = listener[: aisle.cages.tiers, : aisle.cages.columns, 2 * number : 2 * number + 2]
-                own[:] = np.where(owners < 0, self.nobody, self.arrays[aisle.arrays[0].id] + owners)
-        self.listener = listener.ravel()
-        self.size = listener.size
+                    owners = np.where((owners < 0) & has_cage(aisle), nearest, owners)
+                self.coverages |= {array.id: Coverage(aisle, n, owners) for n, array in enumerate(aisle.arrays)}
+                places = number * self.shape[1] + np.arange(aisle.cages.columns)[:, None]
+                own = column[: aisle.cages.tiers, : aisle.cages.columns, 2 * number : 2 * number + 2]
+                own[:] = np.where(owners.reshape(wall_shape(aisle)).T < 0, self.nobody, places)
+        self.column = column.ravel()  # of each cell
+        self.size = column.size
+        self.column_cages = np.bincount(self.column[self.covered], minlength=self.nobody + 1)
 
     @cached_property
     def covered(self) -> Cells:
         """The cages that have an array."""
-        return np.flatnonzero(self.listener != self.nobody)
+        return np.flatnonzero(self.column != self.nobody)
+
+    def columns_of(self, aisle: int, within: slice | None = None) -> slice:
+        """Where the aisle's columns, or those `within` it, stand among the house's."""
+        start, stop, _ = (within or slice(None)).indices(self.shape[1])
+        return slice(aisle * self.shape[1] + start, aisle * self.shape[1] + stop)
+
+    def by_aisle(self, by_column: NDArray[np.floating]) -> Doubles:
+        """Sums the last axis, from columns to aisles."""
+        shape = (*by_column.shape[:-1], len(self.aisles), self.shape[1])
+        total: Doubles = by_column[..., : self.nobody].reshape(shape).sum(-1, dtype=float)
+        return total
+
+    def along_m(self, cells: Cells) -> Doubles:
+        aisle, column = np.divmod(self.column[cells], self.shape[1])
+        along_m: Doubles = (column + 0.5) * self.widths_m[aisle]
+        return along_m
+
+    def array_of(self, cage: Cage) -> str | None:
+        aisle = self.house.aisles[self.aisles[cage.aisle]]
+        return next((a.id for a in aisle.arrays if self.coverages[a.id].owned.flat[cage.index_in(aisle)]), None)
 
     def cage(self, cell: int) -> Cage:
         tier, rest = divmod(cell, self.shape[1] * self.shape[2])
@@ -77,9 +102,9 @@ class Layout:
         for tier, column, wall in zip(*np.unravel_index(cells, self.shape), strict=True):
             rows = slice(max(tier - tiers, 0), tier + tiers + 1)
             grid[rows, max(column - columns, 0) : column + columns + 1, wall & ~1 : (wall | 1) + 1] = True
-        return np.flatnonzero(grid.ravel() & (self.listener != self.nobody))
+        return np.flatnonzero(grid.ravel() & (self.column != self.nobody))
 
     def _known(self, tier: Cells, column: Cells, wall: Cells) -> tuple[Cells, Mask]:
         cells = np.ravel_multi_index((tier, column, wall), self.shape, mode="clip")
-        known = (tier < self.shape[0]) & (column < self.shape[1]) & (self.listener[cells] != self.nobody)
+        known = (tier < self.shape[0]) & (column < self.shape[1]) & (self.column[cells] != self.nobody)
         return cells[known], known

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flockear.ndarrays import Doubles, Indices
-from flockear.outbreaks.daily_pattern import DAY_HOURS, TINY
-from flockear.outbreaks.ledger import Counts
+from flockear.outbreaks.daily_pattern import DAY_HOURS
+from flockear.outbreaks.ledger import TINY, Counts
 
 PRIOR_SPREAD, PRIOR_SPREAD_BOUTS = 0.6, 1.0  # the variance of cages' factors, and the bouts a cage that outweigh it
 MIN_SPREAD, MAX_SPREAD = 0.05, 2.0  # no two cages are quite alike, and beyond the second some of them are sick

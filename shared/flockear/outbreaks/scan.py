@@ -1,6 +1,8 @@
 """A prospective space-time scan for too many bouts.
 
-A scan window is a zone (a cage, or a rectangle of neighbours) over a duration that ends now, from an hour to two days.
+A scan window is a zone (a cage, a rectangle of neighbours, or a stretch of the aisle) over a duration that ends now,
+from an hour to two days.
+
 The scan is expectation-based (Neill et al. 2005, Detection of emerging space-time clusters, KDD), with negative
 binomial counts (Tango et al. 2011, A space-time scan statistic for detecting emerging outbreaks, Biometrics 67).
 Its bar comes from the number of windows, not from Monte Carlo replicates, which would be too slow to run live.
@@ -14,15 +16,18 @@ from numpy.typing import NDArray
 
 from flockear.ndarrays import Doubles
 from flockear.outbreaks.baseline import RECENT_HOURS, Baseline
-from flockear.outbreaks.daily_pattern import MONTH_HOURS, TINY
+from flockear.outbreaks.daily_pattern import MONTH_HOURS
 from flockear.outbreaks.layout import Cells
-from flockear.outbreaks.ledger import Counts
+from flockear.outbreaks.ledger import TINY, Counts
 
 WINDOWS_H = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 34, RECENT_HOURS])
 # Long windows get fewer of the false alarms: a higher bar delays a slow rise by little, beside the day it takes anyway.
 WINDOW_SHARES = np.array([4, 4, 4, 4, 4, 4, 2, 1, 1, 1, 1]) / 30
 # (tiers, columns): its share of the false alarms. Most outbreaks begin in one cage.
 SHAPES = {(1, 1): 0.4, (1, 3): 0.05, (3, 1): 0.05, (2, 2): 0.15, (2, 3): 0.15, (3, 3): 0.1, (4, 5): 0.07, (8, 9): 0.03}
+# Where coughs have only a stretch: its length in metres, and its share. It takes in both sides and every tier.
+STRETCHES_M = {4: 0.04, 8: 0.04, 14: 0.02}
+STRETCH_DOUBT = 0.1  # a relative variance: a thin array hears some stretches better than others
 # Windows and shapes overlap, so a false alarm is several crossings at once. Set on `python -m bench.alerts`.
 CROSSINGS_PER_ALARM = 4
 SCREEN_SIGMAS, SCREEN_BOUTS = 2.5, 1.5  # an excess below this is far from any bar, and is not scored
@@ -66,14 +71,21 @@ def strongest_window(baseline: Baseline, *, false_alarms: float) -> ScanWindow |
     along_aisle = np.pad(by_column.cumsum(2), ((0, 0), (0, 0), (1, 0), (0, 0)))
 
     best = None
-    for (tiers, columns), share in SHAPES.items():
+    zones = [(grid, 1, tiers, columns, share) for (tiers, columns), share in SHAPES.items()]
+    if baseline.stretch_bouts.any():
+        aisles, width_m = grid[..., ::2] + grid[..., 1::2], layout.widths_m.mean()
+        zones += [
+            (aisles, 2, layout.shape[0], math.ceil(long_m / width_m), share) for long_m, share in STRETCHES_M.items()
+        ]
+    for walls, sides, tiers, columns, share in zones:
         tiers, columns = min(tiers, layout.shape[0]), min(columns, layout.shape[1])
-        boxes = _slide(_slide(grid, tiers, axis=2), columns, axis=3)
+        boxes = _slide(_slide(walls, tiers, axis=2), columns, axis=3)
         screened = np.flatnonzero(boxes[0] > boxes[1] + SCREEN_SIGMAS * np.sqrt(boxes[1]) + SCREEN_BOUTS)
         if not len(screened):
             continue
         window, tier, column, wall = np.unravel_index(screened, boxes.shape[1:])
         bouts, expected, variance = boxes[:, window, tier, column, wall].astype(float)
+        wall, variance = wall * sides, variance + (sides > 1) * STRETCH_DOUBT * expected**2
 
         # The zone must stand out both from the rest of the house and from the cages around it.
         others = np.maximum(house_bouts[window] - bouts, 0) + 1
@@ -90,7 +102,7 @@ def strongest_window(baseline: Baseline, *, false_alarms: float) -> ScanWindow |
         margins = surprise(bouts, expected * level, variance / np.maximum(expected, TINY) ** 2 + 1 / others) - bars
         at = margins.argmax()
         if best is None or margins[at] > best.margin:
-            box = np.ix_(tier[at] + np.arange(tiers), column[at] + np.arange(columns), wall[at : at + 1])
+            box = np.ix_(tier[at] + np.arange(tiers), column[at] + np.arange(columns), wall[at] + np.arange(sides))
             cells = np.ravel_multi_index(box, layout.shape).ravel()
             best = ScanWindow(cells[sums[1, window[at], cells] > 0], int(windows[window[at]]), bars[at], margins[at])
     return best

@@ -24,15 +24,17 @@ def find_shifts(history: History, shifts: Sequence[Shift], *, false_alarms: floa
     if not history.calls:
         return []
     house, behaviors = history.layout.house, [ALL_CALLS, *history.calls]
-    by_array = np.sum(list(history.calls.values()), 0)
-    total = history.by_aisle(by_array)
-    counts = np.hstack([total, *map(history.by_aisle, history.calls.values())])
-    exposure = np.hstack([history.exposure(by_array), *[total] * len(history.calls)])
+    # Another model names and counts calls in its own way, so each aisle starts afresh with its present setup.
+    setup_rows = history.setup_rows[:-1].reshape(len(house.aisles), -1).max(1)
+    current = np.arange(history.rows)[:, None] >= setup_rows
+    each = [calls.astype(float) * current for calls in history.calls.values()]
+    total, heard = np.sum(each, 0), history.cage_hours(history.heard) * current
+    counts, exposure = np.hstack([total, *each]), np.hstack([heard, *[total] * len(each)])
     pattern = learn_pattern(history, counts, exposure, np.ones((history.rows, 1), bool))
     found = departures(pattern, WINDOWS_H)
 
     large = abs(np.log((found.counts + 1) / (found.expected + 1))) >= np.log(MIN_RATIO)
-    ready = history.by_aisle(history.heard[:-DAY_HOURS]).astype(bool).sum(0) >= MIN_LEARNED_HOURS
+    ready = np.count_nonzero(heard[:-DAY_HOURS], axis=0) >= MIN_LEARNED_HOURS
     by_aisle = (len(WINDOWS_H), len(behaviors), len(house.aisles))
     surprise = (abs(found.surprise) * large).reshape(by_aisle) * ready
     bar = np.log(2 * LOOKS_PER_MONTH * counts.shape[1] / false_alarms)

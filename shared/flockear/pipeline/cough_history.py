@@ -1,9 +1,9 @@
-"""Feeds a backtest from files: a `time,cage` table, or what `analyze` wrote as CSV or JSON lines."""
+"""Feeds a backtest from files: a `time,cage` table, or what `analyze` wrote of its sounds and its hearing."""
 
 import array
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -14,20 +14,17 @@ from flockear.audio import RATE
 from flockear.errors import InputError
 from flockear.farm.cages import Cage
 from flockear.messages import LABELS, LAST_SAMPLE, OUTCOMES, Located, Probability
-from flockear.ndarrays import Doubles
-from flockear.outbreaks.bouts import BOUT_GAP_S
 from flockear.outbreaks.hours import HOUR_S
 from flockear.outbreaks.layout import Layout
 from flockear.pipeline.backtest import Backtest
+from flockear.pipeline.silences import listening_spans
 from flockear.pipeline.times import DateOrder, date_order_shown, parse_time
 from flockear.tables import Row, read_table, read_text
 
-# A table does not say when nobody was listening. A silence of this many mean gaps between bouts is taken for that.
-OUTAGE_GAPS = 20
-MIN_OUTAGE_S, SURE_OUTAGE_S = HOUR_S, 24 * HOUR_S
 MAX_RECORDING_S = 366 * 24 * HOUR_S
 
 _CANDIDATES = msgspec.json.Decoder(dict[str, Probability])
+_STRETCH = msgspec.json.Decoder(tuple[float, float])
 
 
 class CoughHistory:
@@ -38,41 +35,66 @@ class CoughHistory:
         self.coughs = 0
         self._layouts = {house.id: Layout(house) for house in self.farm.houses}
         self._recordings: dict[tuple[str, str, int], tuple[float, float]] = {}  # the span of each, in seconds
+        self._models: dict[tuple[str, str], str] = {}  # by array and file
+        self._hearing: list[tuple[str, str, float, float, list[float]]] = []  # array, file, from and to in seconds
         self._bare_times_s: dict[str, array.array[float]] = defaultdict(lambda: array.array("d"))  # by array
         self._find_cage = cache(self._look_up_cage)
 
     def read(self, path: Path) -> None:
         """Raises InputError, naming the line."""
-        order, at_s = self.date_order, 0.0
-        for number, row in enumerate(_rows(path)):
-            if number == 0 and order is None and not row["time"][:4].isdigit():
-                order = next(filter(None, (date_order_shown(each["time"]) for each in _rows(path))), None)
-            try:
-                at_s = parse_time(row["time"], self.farm.timezone, order=order, previous_s=at_s)
-                self._add(row, at_s)
-            except InputError as error:
-                raise error if str(error).startswith(str(path)) else row.error(str(error)) from None
+        self._each_row(path, lambda: _rows(path), self._add)
+
+    def read_hearing(self, path: Path) -> None:
+        """What `analyze --hearing` wrote. It alone then says when its arrays were listening. Raises InputError."""
+        self._each_row(path, lambda: read_table(path, ["time", "start_s", "end_s", "hearing"]), self._add_hearing)
 
     def finish(self) -> float:
         """Tell the backtest when each array was listening. Returns the array-hours that were taken for outages."""
-        for (array_id, _, _), (start_s, end_s) in self._recordings.items():
-            self._hear(array_id, start_s, end_s)
+        told = {array_id for array_id, *_ in self._hearing}
+        models = {array_id: model for (array_id, _), model in self._models.items()}
+        for array_id, file, start_s, end_s, hearing in sorted(self._hearing, key=lambda row: row[2]):
+            # A recording in which nothing was found names no model, and is taken to have had the one before it.
+            models[array_id] = self._models.get((array_id, file)) or models.get(array_id, "")
+            self.backtest.hear(array_id, round(start_s * RATE), round(end_s * RATE), hearing, models[array_id])
+        for (array_id, file, _), (start_s, end_s) in self._recordings.items():
+            if array_id not in told:
+                self._hear(array_id, start_s, end_s, self._models[array_id, file])
         lost_s = 0.0
         for layout in self._layouts.values():
-            times_s = {array_id: np.array(self._bare_times_s[array_id]) for array_id in layout.arrays}
-            every_s = np.sort(np.concatenate([np.empty(0), *times_s.values()]))
-            for start_s, end_s in _unbroken(every_s):
-                for array_id, own_s in times_s.items():
-                    within_s = np.sort(np.r_[start_s, own_s[(own_s >= start_s) & (own_s <= end_s)], end_s])
-                    for span_s in _unbroken(within_s):
-                        self._hear(array_id, *span_s)
-                        lost_s -= span_s[1] - span_s[0]
-            lost_s += len(times_s) * float(np.ptp(every_s)) if len(every_s) else 0
+            times_s = {a: np.sort(self._bare_times_s[a]) for a in layout.coverages if a not in told}
+            spans_s, silent_s = listening_spans(times_s)
+            lost_s += silent_s
+            for array_id, start_s, end_s in spans_s:
+                self._hear(array_id, start_s, end_s)
         return lost_s / HOUR_S
 
+    def _each_row(self, path: Path, rows: Callable[[], Iterable[Row]], add: Callable[[Row, float], None]) -> None:
+        order, at_s = self.date_order, 0.0
+        for number, row in enumerate(rows()):
+            if number == 0 and order is None and not row["time"][:4].isdigit():
+                order = next(filter(None, (date_order_shown(each["time"]) for each in rows())), None)
+            try:
+                at_s = parse_time(row["time"], self.farm.timezone, order=order, previous_s=at_s)
+                if not 0 <= at_s < LAST_SAMPLE / RATE:
+                    raise InputError(f"time is {row['time']!r}; it must lie between 1970 and 2100")
+                add(row, at_s)
+            except InputError as error:
+                raise error if str(error).startswith(str(path)) else row.error(str(error)) from None
+
+    def _add_hearing(self, row: Row, at_s: float) -> None:
+        seconds, hearing = (
+            row.number("end_s") - row.number("start_s"),
+            [row.number("hearing")] if row["hearing"] else [],
+        )
+        if not 0 <= seconds <= MAX_RECORDING_S:
+            raise InputError(f"end_s is {row['end_s']!r}; it must come after start_s, and within a year of it")
+        if hearing and not 0 <= hearing[0] <= 1:
+            raise InputError(f"hearing is {row['hearing']!r}; write a number from 0 to 1")
+        self._hearing.append(
+            (self.farm.site(row["array"] or None).array.id, row["file"], at_s, at_s + seconds, hearing)
+        )
+
     def _add(self, row: Row, at_s: float) -> None:
-        if not 0 <= at_s < LAST_SAMPLE / RATE:
-            raise InputError(f"time is {row['time']!r}; it must lie between 1970 and 2100")
         cage, listener = self._find_cage(row["cage"]) if row["cage"] else (None, None)
         array_id = self.farm.site(row["array"]).array.id if row["array"] else listener or self._any_array(row["house"])
         if row["file"] and row["start_s"]:
@@ -80,6 +102,7 @@ class CoughHistory:
             if not 0 <= into_s <= MAX_RECORDING_S:
                 raise InputError(f"start_s is {row['start_s']!r}; it must be the seconds from its recording's start")
             key = array_id, row["file"], round(at_s - into_s)
+            self._models[key[:2]] = row["model"]
             self._recordings[key] = max(at_s - into_s, 0), max(self._recordings.get(key, (0, 0))[1], at_s)
         else:
             self._bare_times_s[array_id].append(at_s)
@@ -109,7 +132,8 @@ class CoughHistory:
                 outcome=outcome,
                 cage=cage,
                 cage_probability=probability,
-                candidates=candidates,
+                candidates=candidates if outcome == "placed" else {},
+                stretch_m=_stretch_m(row),
             )
         )
 
@@ -119,34 +143,33 @@ class CoughHistory:
         cage = Cage.parse(f"{aisle_name}/{rest.upper()}" if aisle_name else name)
         for spell in str, str.casefold:
             for house, aisle in self.farm.aisles.values():
-                if spell(f"{house.id}/{aisle.id}") == spell(aisle_name) and aisle.arrays:
+                if aisle.arrays and spell(aisle_name) in (spell(f"{h}/{a}") for h in house.ids for a in aisle.ids):
                     cage, layout = cage._replace(house=house.id, aisle=aisle.id), self._layouts[house.id]
                     cage.index_in(aisle)
                     if not len(layout.cells([str(cage)])):
                         # These coughs were placed by other means than the farm file's arrays, which reach less far.
                         layout = Layout(house, unlimited_reach=True)
                         self._layouts[house.id] = self.backtest.layouts[house.id] = layout
-                    return str(cage), list(layout.arrays)[layout.listener[layout.cells([str(cage)])[0]]]
+                    return str(cage), self.farm.site(layout.array_of(cage)).array.id
         raise InputError(f"cage is {name!r}, but the farm file has no aisle {aisle_name} with an array")
 
     def _any_array(self, house: str) -> str:
         layout = self._layouts.get(house or (self.farm.houses[0].id if len(self._layouts) == 1 else ""))
-        if layout is None or not layout.arrays:
+        if layout is None or not layout.coverages:
             raise InputError("a row with no cage needs a `house` or `array` that is in the farm file; add that column")
-        return next(iter(layout.arrays))
+        return next(iter(layout.coverages))
 
-    def _hear(self, array_id: str, start_s: float, end_s: float) -> None:
-        self.backtest.hear(array_id, int(start_s) * RATE, (int(end_s) + 1) * RATE)
+    def _hear(self, array_id: str, start_s: float, end_s: float, model: str = "") -> None:
+        self.backtest.hear(array_id, int(start_s) * RATE, (int(end_s) + 1) * RATE, model=model)
 
 
-def _unbroken(times_s: Doubles) -> list[tuple[float, float]]:
-    """The stretches of sorted times that hold no outage."""
-    if not len(times_s):
-        return []
-    gaps_s = np.diff(times_s)
-    between_bouts_s = gaps_s[(gaps_s > BOUT_GAP_S) & (gaps_s < SURE_OUTAGE_S)]
-    limit_s = np.clip(OUTAGE_GAPS * between_bouts_s.sum() / max(len(between_bouts_s), 1), MIN_OUTAGE_S, SURE_OUTAGE_S)
-    return [(float(part[0]), float(part[-1])) for part in np.split(times_s, np.flatnonzero(gaps_s > limit_s) + 1)]
+def _stretch_m(row: Row) -> tuple[float, float] | None:
+    if row["stretch_from_m"]:
+        return row.number("stretch_from_m"), row.number("stretch_to_m")
+    try:
+        return _STRETCH.decode(row["stretch_m"]) if row["stretch_m"] else None
+    except msgspec.DecodeError as error:
+        raise InputError(f"stretch_m must be a JSON list of two numbers: {error}") from None
 
 
 def _rows(path: Path) -> Iterator[Row]:

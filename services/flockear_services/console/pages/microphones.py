@@ -7,7 +7,8 @@ from flask import Blueprint, render_template
 
 from flockear.farm import Site
 from flockear_services.console.context import current
-from flockear_services.counts.store import ArrayState, Store
+from flockear_services.counts.arrays import ArrayState
+from flockear_services.counts.store import Store
 
 SILENT_S = 35  # without new audio, as for the alert ArrayNotListening
 BEHIND_S = 120  # between a sound and its being counted; live audio takes under ten
