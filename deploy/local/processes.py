@@ -1,12 +1,14 @@
 """Child processes that listen on loopback and log to a file."""
 
 import os
+import secrets
 import socket
 import subprocess
 import sys
 import time
 import urllib.request
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -15,20 +17,22 @@ from flockear.errors import OutageError
 LOOPBACK = "127.0.0.1"
 FLOCKEAR = str(Path(sys.executable).with_name("flockear"))
 PATIENCE_S = 120  # a JVM on a busy two-core machine is slow to start
+SPARE_PORTS = range(12_000, 32_000)  # below those that outgoing connections take, even while a server restarts
 
 T = TypeVar("T")
 
 _given_ports: set[int] = set()
 
 
-def free_port() -> int:
-    """Never the same one twice: the kernel would offer it again until its process has started."""
+def free_port(preferred: int | None = None) -> int:
+    """Never the same one twice, since it stays free until its process has started."""
+    port = preferred or secrets.choice(SPARE_PORTS)
     while True:
-        with socket.create_server((LOOPBACK, 0)) as probe:
-            port: int = probe.getsockname()[1]
         if port not in _given_ports:
-            _given_ports.add(port)
-            return port
+            with suppress(OSError), socket.create_server((LOOPBACK, port)):
+                _given_ports.add(port)
+                return port
+        port = secrets.choice(SPARE_PORTS)
 
 
 def http_get(url: str) -> str:
