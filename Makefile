@@ -31,7 +31,7 @@ test-quick: .venv/dev
 
 test-rest: test-tools $(TRAINING)/ready
 	deploy/local/system-packages.sh
-	$(BIN)/mypy --python-executable $(TRAINING)/bin/python --cache-dir .mypy_cache/training
+	$(MAKE) --no-print-directory lint-training
 	$(TRAINING)/bin/pytest $(WORKERS) -m "system or training" $(PYTEST)
 	$(TRAINING)/bin/pytest tests/end_to_end/test_install.py -k wheel
 
@@ -42,7 +42,14 @@ lint: .venv/dev
 	$(BIN)/mypy --follow-imports silent $$(grep -rLE --include '*.py' '^ *(import|from) (torch|onnx)\b' $(SOURCE))
 	$(BIN)/lint-imports
 
-chaos: .venv/dev servers  ## Break a live pipeline 50 times and compare its counts with an undisturbed run's
+# Only PyTorch and ONNX are borrowed, so every file is judged against the same Python and numpy as under `lint`.
+lint-training: $(TRAINING)/ready
+	mkdir -p .mypy_cache/borrowed
+	ln -sf $(abspath $(TRAINING))/lib/python3.??/site-packages/torch $(abspath $(TRAINING))/lib/python3.??/site-packages/onnx \
+		.mypy_cache/borrowed
+	PYTHONPATH=.mypy_cache/borrowed $(BIN)/mypy --cache-dir .mypy_cache/training
+
+chaos: .venv/dev servers  ## Break a live pipeline 60 times and compare its counts with an undisturbed run's
 	$(BIN)/python -m bench.chaos
 
 bench: .venv/dev servers  ## Measure speed and memory
@@ -70,7 +77,7 @@ constraints: $(BIN)/uv  ## Pin every dependency anew
 clean:
 	rm -rf .venv .tools .local out
 
-.PHONY: servers test-tools test-quick test-rest
+.PHONY: lint-training servers test-tools test-quick test-rest
 test-tools: .venv/dev
 	$(BIN)/python -m deploy.local.install --all
 

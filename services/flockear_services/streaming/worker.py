@@ -29,6 +29,7 @@ from flockear_services.streaming.topics import HELD, MIB
 WATCH_S, LAG_S = 1, 3  # between looks at faust, and at the broker
 ROLLOUT_S = 300  # by then no replica of the release before is still holding messages
 STOP_S = 10  # for the last commit; Kubernetes allows 30
+REUSED_BYTES = 30 * MIB  # just under the most that glibc will serve from its heap
 SESSION_S = 10  # until a killed replica's partitions move; brokers refuse less than 6
 
 
@@ -189,6 +190,9 @@ async def consume(
 
     A fetch costs more than a small message does. `gather_s` between fetches trades up to twice that delay for CPU.
     """
+    # glibc maps each large block anew until it has seen a larger one freed. Those page faults were 16 of the 40 ms
+    # that receiving a chunk of 32 channels cost; `bench.live` shows them as the classifier's CPU.
+    bytes(REUSED_BYTES)
     by_name = {kafka.name(route.topic): route for route in routes}
 
     async def follow() -> None:
