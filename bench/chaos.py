@@ -5,31 +5,21 @@ from pathlib import Path
 
 import click
 
-from deploy.local.chaos import make_scene, run
+from deploy.local.chaos.run import run
 
 
 @click.command(help=__doc__)
-@click.option("--faults", default=54)
+@click.option("--rounds", default=4, help="Each has one fault of every kind.")
 @click.option("--seed", default=0)
-def main(faults: int, seed: int) -> None:
-    every_s = 4
+def main(rounds: int, seed: int) -> None:
     with tempfile.TemporaryDirectory(prefix="flockear-chaos-") as scratch:
-        farm_path = make_scene(Path(scratch), faults * (every_s + 2.5))
-        calm = run(farm_path, Path(scratch, "calm"), faults=0, every_s=0)
-        rough = run(farm_path, Path(scratch, "rough"), faults=faults, every_s=every_s, seed=seed)
-    coughs = sum(count for name, count in calm.counts.items() if "/" in name)
-    print(f"{rough.faults.total()} faults: {dict(rough.faults)}; {rough.unforced_exits} further restarts")
-    print(f"Undisturbed: {coughs} coughs placed in {sum('/' in name for name in calm.counts)} cages")
-    problems = {
-        "counts that differ": len({name for name, _ in rough.counts.items() ^ calm.counts.items()}),
-        "counts that a replay changed": len(
-            {name for name, _ in rough.counts.items() ^ rough.counts_after_replay.items()}
-        ),
-        "good messages set aside": rough.good_messages_set_aside,
-    }
-    for problem, count in problems.items():
+        outcome = run(Path(scratch), rounds=rounds, every_s=4, seed=seed)
+    print(f"{outcome.faults.total()} faults of {len(outcome.faults)} kinds")
+    for array, tally in outcome.tallies.items():
+        print(f"{array}: {tally.counted} coughs in {tally.heard_s} s; {tally.unheard_s} s shown as not heard")
+    for problem, count in outcome.problems().items():
         print(f"{count} {problem}")
-    raise SystemExit(any(problems.values()) or not coughs)
+    raise SystemExit(any(outcome.problems().values()))
 
 
 if __name__ == "__main__":

@@ -1,125 +1,170 @@
-"""Many arrays in real time through Kafka and every service, with the servers on the same cores."""
+"""A farm in real time through Kafka and every service, with the servers on the same cores.
+
+By default it is five houses of five aisles by day, each aisle with 32 microphones.
+"""
 
 import tempfile
 import time
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter
 from contextlib import ExitStack
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
-from prometheus_client.parser import text_string_to_metric_families
 
 from bench.commands import usage
 from bench.scenes import USUAL, simulated
 from deploy.local.farms import aisles_like_example, write_farm
 from deploy.local.offsets import backlog
-from deploy.local.processes import FlockEarService, Process, http_get, wait_for
+from deploy.local.processes import FlockEarService, Process, wait_for
 from deploy.local.servers import Kafka, Redis
-from deploy.local.stack import PROCESSING, services
+from deploy.local.stack import PROCESSING, scrape, services, total
 from flockear.audio import RATE
-from flockear.chunking.chunks import SPAN
+from flockear.chunking.chunks import SPAN, TAIL
 from flockear.farm.file import load_farm
+from flockear.simulation.examples import LAYOUTS
+from flockear.simulation.settings import HOURS
 from flockear_services.counts.store import Store
 from flockear_services.streaming.kafka_settings import KafkaSettings
 
-ARRAYS_PER_INGEST = 15  # a farm runs one process for each; 200 of those would not fit in a small machine's memory
-WARM_UP_S = 25  # for every process to start before the first audio is due
+AISLES_PER_HOUSE = 5
+MICS_PER_INGEST = 160  # a house of long arrays
+WARM_UP_S = 20  # for every ingest to start before its first audio is due
 STAGGER = 6  # chunks over which the arrays begin, so that not all hear the same cough at once
+CHUNK_S = SPAN / RATE
 LOOK_S = 15  # as often as Prometheus scrapes
+GROWTH_S = 3  # a lag that ends this much above its lowest has grown
+STEP = 1.25  # between the farms that --most tries
 
 
-def write_live_farm(folder: Path, recording: Path, arrays: int, start_s: float) -> Path:
-    """Every array plays the same recording. Their chunks fall due evenly, as those of separate sound cards do."""
-    farm = aisles_like_example(arrays)
-    for number, aisle in enumerate(aisle for house in farm["houses"] for aisle in house["aisles"]):
-        begins = datetime.fromtimestamp(start_s + (number / arrays + number % STAGGER) * SPAN / RATE, UTC)
-        link = folder / f"{begins:%Y%m%d_%H%M%S.%f}.wav"
+@dataclass(frozen=True)
+class Load:
+    layout: str
+    hour: str
+    minutes: float
+    replicas: int
+    console: bool
+
+    @property
+    def mics(self) -> int:
+        return len(LAYOUTS[self.layout][1])
+
+
+class Look(NamedTuple):
+    at_s: float
+    lag_s: float  # the audio that is ready and not yet counted, for each array
+    waiting: float  # messages, which also shows a localizer that falls behind
+    usage: dict[str, tuple[float, float, float]]
+
+
+def write_live_farm(folder: Path, recording: Path, layout: str, starts_s: list[float]) -> Path:
+    """Every array plays the same recording, from its own start."""
+    farm = aisles_like_example(len(starts_s), per_house=AISLES_PER_HOUSE, layout=layout)
+    aisles = [aisle for house in farm["houses"] for aisle in house["aisles"]]
+    for aisle, start_s in zip(aisles, starts_s, strict=True):
+        link = folder / f"{datetime.fromtimestamp(start_s, UTC):%Y%m%d_%H%M%S.%f}.wav"
         link.symlink_to(recording)
         aisle["arrays"][0]["source"] = link.name
     return write_farm(folder / "farm.yaml", farm)
 
 
-def scrape(replicas: Sequence[Process], name: str, by: str, **labels: str) -> dict[str, float]:
-    """One metric, summed over the replicas and all labels but `by`."""
-    totals: dict[str, float] = defaultdict(float)
-    for replica in replicas:
-        lines = [line for line in http_get(f"{replica.url}/metrics").splitlines() if line.startswith(name)]
-        for family in text_string_to_metric_families("\n".join(lines)):
-            for sample in family.samples:
-                if labels.items() <= sample.labels.items():
-                    totals[sample.labels[by]] += sample.value
-    return totals
-
-
-@click.command(help=__doc__)
-@click.option("--arrays", default=200)
-@click.option("--minutes", default=10.0)
-@click.option("--replicas", default=1, help="Of each processing service.")
-@click.option("--console", is_flag=True, help="Run the console too.")
-def main(arrays: int, minutes: float, replicas: int, console: bool) -> None:
+def play(load: Load, arrays: int) -> bool:
+    """Prints what it measures, and returns whether the services kept up."""
+    recording, seconds = simulated(load.layout, load.hour, load.minutes) / "h1-a1.wav", int(load.minutes * 60)
     with tempfile.TemporaryDirectory(prefix="flockear-live-") as scratch, ExitStack() as stack:
         folder = Path(scratch)
-        recording = simulated("spread", USUAL, minutes) / "h1-a1.wav"
         broker = stack.enter_context(Kafka(folder / "kafka")).wait()
         redis = stack.enter_context(Redis(folder / "redis")).wait()
-        start_s, stagger_s = time.time() + WARM_UP_S, STAGGER * SPAN / RATE
-        farm = load_farm(farm_path := write_live_farm(folder, recording, arrays, start_s))
-        env = {"FLOCKEAR_FARM": str(farm_path), "FLOCKEAR_KAFKA_BROKERS": broker.brokers}
+        env = {"FLOCKEAR_FARM": str(folder / "farm.yaml"), "FLOCKEAR_KAFKA_BROKERS": broker.brokers}
         env |= {"FLOCKEAR_REDIS_URL": redis.url, "FLOCKEAR_CONSOLE_DATA": str(folder / "console")}
         env |= {"FLOCKEAR_WEB_PORT": "0"}
+        write_farm(folder / "farm.yaml", aisles_like_example(arrays, per_house=AISLES_PER_HOUSE, layout=load.layout))
+        consumers = stack.enter_context(services(folder, env, PROCESSING * load.replicas + ("console",) * load.console))
+
+        # Their chunks fall due evenly, as those of separate sound cards do.
+        starts_s = [time.time() + WARM_UP_S + (n / arrays + n % STAGGER) * CHUNK_S for n in range(arrays)]
+        farm = load_farm(write_live_farm(folder, recording, load.layout, starts_s))
+        store, ids, each = Store(redis.url, farm), list(farm.sites), max(MICS_PER_INGEST // load.mics, 1)
         groups: dict[str, list[Process]] = {"Kafka": [broker], "Redis": [redis], "ingest": []}
-        ids = list(farm.sites)
-        for first in range(0, arrays, ARRAYS_PER_INGEST):
-            flags = [f"--array={array}" for array in ids[first : first + ARRAYS_PER_INGEST]]
-            ingest = FlockEarService("ingest", folder, env, "--realtime", "--stay", *flags)
-            groups["ingest"].append(stack.enter_context(ingest))
-        consumers = stack.enter_context(services(folder, env, PROCESSING * replicas + ("console",) * console))
-        for ingest_process in groups["ingest"]:
-            ingest_process.wait()
+        for first in range(0, arrays, each):
+            flags = ["--realtime", "--stay", *(f"--array={array}" for array in ids[first : first + each])]
+            groups["ingest"].append(stack.enter_context(FlockEarService("ingest", folder, env, *flags)))
         for consumer in consumers:
             groups.setdefault(consumer.name, []).append(consumer)
 
-        time.sleep(max(start_s + stagger_s - time.time(), 0))
-        looks = [{name: usage(group) for name, group in groups.items()}]
-        began_s, lags = time.time(), []
-        while time.time() + LOOK_S < start_s + minutes * 60 + 1:
-            time.sleep(LOOK_S)
-            looks.append({name: usage(group) for name, group in groups.items()})
-            lags.append(sum(scrape(consumers, "flockear_consumer_lag_messages", "topic").values()))
-        elapsed_s = time.time() - began_s
-
-        store, due_s = Store(redis.url, farm), arrays * minutes * 60
-
         def heard_s() -> int:
-            return sum(count for name, count in store.array_totals().items() if name.endswith("|heard:seconds"))
+            return sum(counts.heard_s for counts in store.array_counts().values())
 
-        wait_for(lambda: heard_s() >= arrays * int(minutes * 60), "all audio to be heard", 600 + minutes * 120)
+        def look() -> Look:
+            counted_s = heard_s()
+            ready_s = sum(max(time.time() - start_s - TAIL / RATE, 0) // CHUNK_S * CHUNK_S for start_s in starts_s)
+            waiting = total(consumers, "flockear_consumer_lag_messages")
+            used = {name: usage(group) for name, group in groups.items()}
+            return Look(time.time(), (ready_s - counted_s) / arrays, waiting, used)
+
+        time.sleep(max(max(starts_s) - time.time(), 0))
+        looks = [look()]
+        while time.time() + LOOK_S < min(starts_s) + seconds:
+            time.sleep(LOOK_S)
+            looks.append(look())
+        wait_for(lambda: heard_s() >= arrays * seconds, "all audio to be heard", 600 + 5 * seconds)
         wait_for(lambda: not any(backlog(KafkaSettings(broker.brokers)).values()), "the pipeline to drain", 600)
-        print(f"{arrays} arrays for {minutes:g} min: {heard_s():,} of {due_s:,.0f} s heard, ", end="")
-        print(f"all counted {time.time() - start_s - stagger_s - minutes * 60:.0f} s after the end")
-        per_array = {
-            sum(count for name, count in totals.items() if name.startswith(f"{array}|outcome:"))
-            for totals in [store.array_totals()]
-            for array in ids
-        }
-        print(f"Coughs counted for each array: {sorted(per_array)}")
-        print(
-            "Lag in messages, median of each fifth:",
-            [int(np.median(part)) for part in np.array_split(lags, 5) if len(part)],
-        )
-        buckets = scrape(groups["alerting"], "flockear_event_latency_seconds_bucket", "le", topic="located")
-        bound = min(float(le) for le, count in buckets.items() if count >= 0.99 * buckets["+Inf"])
-        print(f"Cough to Redis, 99th percentile: at most {bound} s; {buckets['6.0'] / buckets['+Inf']:.2%} within 6 s")
-        print(f"{'':12}{'cores':>6}  MB of the largest process: its own at each fifth; peak resident")
-        for name in groups:
-            megabytes = [look[name][1] for look in looks]
-            fifths = [round(part[-1]) for part in np.array_split([look[name][2] for look in looks], 5) if len(part)]
-            print(
-                f"{name:12}{(looks[-1][name][0] - looks[0][name][0]) / elapsed_s:6.2f}  {fifths}; {max(megabytes):.0f}"
-            )
+        late_s = time.time() - max(starts_s) - seconds
+
+        print(f"\n{arrays} arrays, {arrays * load.mics} microphones, {load.minutes:g} min of {load.hour} audio")
+        print(f"{heard_s():,} of {arrays * seconds:,} s heard, and all counted {late_s:.0f} s after the end")
+        coughs = Counter(counts.located.total() for counts in store.array_counts().values())
+        print("Arrays by the coughs that they counted:", dict(coughs))
+        kept_up = report_lag(looks) and late_s < LOOK_S
+        report_services(looks, groups)
+        return kept_up
+
+
+def fifths(values: list[float]) -> list[float]:
+    return [round(float(np.median(part)), 1) for part in np.array_split(values, 5) if len(part)]
+
+
+def report_lag(looks: list[Look]) -> bool:
+    lags_s = fifths([look.lag_s for look in looks])
+    print("Lag in seconds of audio, the median of each fifth:", lags_s)
+    print("Messages waiting, likewise:", fifths([look.waiting for look in looks]))
+    return lags_s[-1] < max(min(lags_s), 0) + GROWTH_S
+
+
+def report_services(looks: list[Look], groups: dict[str, list[Process]]) -> None:
+    buckets = scrape(groups["alerting"], "flockear_event_latency_seconds_bucket", "le", topic="located")
+    bound = min((float(le) for le, count in buckets.items() if count >= 0.99 * buckets["+Inf"]), default=0)
+    print(f"From a cough to Redis, 99th percentile: at most {bound} s")
+    print(f"{'':12}{'cores':>6}{'peak MB':>9}  the largest process's own MB in each fifth; messages of each replica")
+    for name, group in groups.items():
+        cpu_s, resident, own = zip(*(look.usage[name] for look in looks), strict=True)
+        shares = [round(total([one], "flockear_messages_total")) for one in group] if name in PROCESSING else ""
+        cores = (cpu_s[-1] - cpu_s[0]) / max(looks[-1].at_s - looks[0].at_s, 1)
+        print(f"{name:12}{cores:6.2f}{max(resident):9.0f}  {[round(mb) for mb in fifths(list(own))]} {shares}")
+
+
+@click.command(help=__doc__)
+@click.option("--arrays", default=25)
+@click.option("--layout", type=click.Choice(list(LAYOUTS)), default="long")
+@click.option("--hour", type=click.Choice(list(HOURS)), default=USUAL)
+@click.option("--minutes", type=click.FloatRange(1), default=10.0)
+@click.option("--replicas", default=1, help="Of each processing service.")
+@click.option("--console", is_flag=True, help="Run the console too.")
+@click.option("--most", is_flag=True, help="Go on with a quarter more arrays each time, until the lag grows.")
+def main(arrays: int, most: bool, **settings: Any) -> None:
+    load, sustained = Load(**settings), 0
+    while play(load, arrays):
+        sustained, arrays = arrays, max(round(arrays * STEP), arrays + 1)
+        if not most:
+            break
+    else:
+        print(f"\nThe lag grew with {arrays} arrays.")
+    if sustained:
+        print(f"\nIt kept up with {sustained} arrays, {sustained * load.mics} microphones.")
+    raise SystemExit(not sustained)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Looks at the services' committed offsets from outside, and moves them."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from aiokafka import TopicPartition
 
@@ -16,7 +16,7 @@ def _partitions(kafka: KafkaSettings, topics: Sequence[Topic]) -> list[TopicPart
     return [TopicPartition(kafka.name(topic), number) for topic in topics for number in range(kafka.partitions)]
 
 
-def backlog(kafka: KafkaSettings) -> dict[str, int]:
+def backlog(kafka: KafkaSettings, services: Iterable[str] = INPUTS) -> dict[str, int]:
     """Messages not yet committed, by service. They are read upstream first, so all zeros means drained."""
 
     async def of(service: str) -> int:
@@ -24,7 +24,7 @@ def backlog(kafka: KafkaSettings) -> dict[str, int]:
             ends = await consumer.end_offsets(_partitions(kafka, INPUTS[service]))
             return sum([end - (await consumer.committed(partition) or 0) for partition, end in ends.items()])
 
-    return {service: asyncio.run(of(service)) for service in INPUTS}
+    return {service: asyncio.run(of(service)) for service in services}
 
 
 def rewind(kafka: KafkaSettings, service: str, topics: Sequence[Topic]) -> None:

@@ -1,6 +1,7 @@
 """Real Kafka, Redis, Prometheus and Alertmanager on loopback, each keeping its data in a folder."""
 
 import json
+import shutil
 import subprocess
 import urllib.parse
 from collections.abc import Mapping, Sequence
@@ -43,17 +44,17 @@ class Kafka(Process):
         config = folder / "server.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         java = [program("java"), "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{KAFKA_JARS}/*"]
-        if not (folder / "data/meta.properties").exists():
-            tool = [
-                "kafka.tools.StorageTool",
-                "format",
-                "--cluster-id",
-                "flockear-local-cluster",
-                "--config",
-                str(config),
-            ]
-            subprocess.run([*java, *tool, *format_flags], check=True, capture_output=True)
         super().__init__([*java, "kafka.Kafka", config], folder / "kafka.log", port=port)
+        self._data = folder / "data"
+        self._format = [*java, "kafka.tools.StorageTool", "format", "--cluster-id", "flockear-local-cluster"]
+        self._format += ["--config", str(config), *format_flags]
+        if not (self._data / "meta.properties").exists():
+            self.wipe()
+
+    def wipe(self) -> None:
+        """Leaves it as a new volume would. It must not be running."""
+        shutil.rmtree(self._data, ignore_errors=True)
+        subprocess.run(self._format, check=True, capture_output=True)
 
     def ready(self) -> bool:
         log = self.log.read_text()
