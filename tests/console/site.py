@@ -1,25 +1,31 @@
 """A console on a test's own folder and Redis, and the clips that a classifier would send it."""
 
+import csv
+import io
 import re
 import time
 from datetime import UTC
 
 import numpy as np
 import pytest
+from markupsafe import Markup
 
 from flockear.audio import RATE, Pcm
+from flockear.farm.cages import has_cage
 from flockear.messages import Clip
 from flockear.recognition.model import load_model
 from flockear.simulation.sounds import synthesise
 from flockear_services.alerting.evaluator import Evaluator
 from flockear_services.console.app import create_app
 from flockear_services.console.context import Console
+from flockear_services.console.flock import archive
+from flockear_services.console.flock.archive import CageCounts, HouseDay
 from flockear_services.console.folder import Folder
 from flockear_services.console.sounds import add_clip, add_located
 from flockear_services.counts.store import Store
 from tests.outbreaks.barn import make_farm, short_outbreak
 
-PASSWORD = "hens and eggs"
+PASSWORD, TOKEN = "hens and eggs", "a-token-for-the-vets-program"
 
 
 def make_clip(start_sample, *, label="cough", embedding=None, probability=0.9, network="net", array="h1-a1"):
@@ -67,11 +73,42 @@ def raise_spike(console):
     return evaluator
 
 
+def table(response):
+    assert response.status_code == 200, response.text
+    return list(csv.DictReader(io.StringIO(response.data.decode("utf-8-sig"))))
+
+
+def text_of(html):
+    """What a reader sees in the page's main part."""
+    return " ".join(
+        Markup(html.partition("<main>")[2].partition("</main>")[0].replace("><", "> <")).striptags().split()
+    )
+
+
+def keep_days(console, days, *, bouts=lambda day: (8, 16), heard_h=(8, 16)):
+    """Archive days of the first house. Figures are for the dark and the light, and the first cage has every bout."""
+    house = console.farm.houses[0]
+    cages = [has_cage(aisle) for aisle in house.aisles]
+
+    def kept(day):
+        dark, light = bouts(day)
+        total = HouseDay(
+            day, int(sum(map(np.sum, cages))), dark, heard_h[0], light, heard_h[1], {"foraging": 3, "unknown": 1}
+        )
+        own = [(dark + light) * (np.arange(len(there)) == 0) * (number == 0) for number, there in enumerate(cages)]
+        return total, {
+            a.id: CageCounts(2 * b, b, there * sum(heard_h))
+            for a, b, there in zip(house.aisles, own, cages, strict=True)
+        }
+
+    archive.keep_days(console.folder, house, map(kept, days))
+
+
 class Visitor:
     """A browser without scripts: it keeps cookies, and sends each form with the token of a page that it loaded."""
 
     def __init__(self, console, password=PASSWORD):
-        self.client = create_app(console, password).test_client()
+        self.client = create_app(console, password, api_token=TOKEN).test_client()
         self.get = self.client.get
 
     def page(self, path):
@@ -88,6 +125,14 @@ class Visitor:
 
     def post(self, path, **fields):
         return self.client.post(path, data={"csrf_token": self.token()} | fields)
+
+    def write(self, kind, first_day, **fields):
+        """In the first house's diary."""
+        fields = {"form": f"{kind}-{first_day}", "kind": kind, "first_day": first_day} | fields
+        return self.post("/houses/h1/diary", **fields)
+
+    def read(self, path):
+        return text_of(self.page(path))
 
     def log_in(self):
         assert self.post("/login", password=PASSWORD).status_code == 303

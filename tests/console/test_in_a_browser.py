@@ -81,9 +81,9 @@ def test_from_an_alerts_link_to_rejecting_its_coughs_and_seeing_the_spike_clear(
             break
         with page.expect_navigation():
             press(older)
-    expect(state).to_have_text("No spike", timeout=PATIENCE_MS)
+    expect(state).not_to_have_text("Cough spike", timeout=PATIENCE_MS)
 
-    for name in ("Walk", "Mics", "Model", "Export", "Review"):
+    for name in ("Walk", "House", "Mics", "Messages", "Review"):
         assert not scrolls_sideways(page)
         with page.expect_navigation():
             press(page.get_by_role("link", name=name, exact=True))

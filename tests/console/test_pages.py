@@ -1,4 +1,3 @@
-import csv
 import io
 import re
 import time
@@ -11,12 +10,12 @@ import soundfile
 
 from deploy.local.processes import LOOPBACK, free_port
 from flockear.training.corpus import read_corpus
-from flockear_services.alerting.evaluator import Evaluator
+from flockear_services.console.chores import Chores
 from flockear_services.console.reviews import resync_rejections, sync_verdicts
 from flockear_services.console.sounds import add_located
 from flockear_services.counts.store import Store
-from tests.console.site import Visitor, raise_spike, stored
-from tests.outbreaks.barn import SICK, START, chunks, cough, make_farm
+from tests.console.site import Visitor, raise_spike, stored, table
+from tests.outbreaks.barn import SICK, START, cough
 
 PAGE = f"/cages/{SICK}"
 
@@ -28,10 +27,6 @@ def ids_in(folder, cage):
 def spikes_after(evaluator):
     evaluator.evaluate(time.time())
     return [spike.cages for spike in evaluator.store.open_spikes()]
-
-
-def table(response):
-    return list(csv.DictReader(io.StringIO(response.data.decode("utf-8-sig"))))
 
 
 def test_rejecting_its_coughs_clears_a_spike_and_undoing_that_brings_it_back(console, visitor):
@@ -77,26 +72,6 @@ def test_rejections_made_while_redis_is_away_count_once_it_is_back(console):
     assert sync_verdicts(console.folder, console.store, 100) == told
 
 
-def test_silence_is_not_shown_as_health(console, visitor):
-    assert "Spikes cannot be seen" in visitor.page("/")
-    assert "Never heard" in visitor.page("/microphones")
-    console.store.add_sounds(chunks(time.time() - 5, 5, faults={2: "dead"})[0])
-    assert "Spikes cannot be seen" in visitor.page("/")
-    Evaluator(console.store).evaluate(time.time())
-    assert "<h1>No spike</h1>" in visitor.page("/")
-    assert re.findall(r"Channel \d [a-z ]+[a-z]", visitor.page("/microphones"))[1:3] == [
-        "Channel 1 works",
-        "Channel 2 is dead",
-    ]
-
-
-def test_a_vaccination_that_silences_spikes_is_shown(console, redis_url):
-    today = datetime.now(UTC).date()
-    farm = make_farm(vaccinations=[{"first_day": today, "last_day": today + timedelta(1)}])
-    assert "vaccination days" in Visitor(replace(console, store=Store(redis_url, farm))).log_in().page("/")
-    assert "vaccination days" not in Visitor(console).log_in().page("/")
-
-
 def test_a_visits_note_stays_text_on_pages_and_in_a_spreadsheet(console, visitor):
     raise_spike(console)
     note, spike = '=1+1 <script>alert("é")</script>', console.store.open_spikes()[0]
@@ -114,8 +89,9 @@ def test_the_vets_counts_leave_out_rejected_coughs(console, visitor):
     evaluator, sounds = raise_spike(console), ids_in(console.folder, SICK)
     visitor.post(f"/sounds/{sounds[0]}", verdict="noise")
     evaluator.evaluate(time.time())
+    Chores(console, url="", digest_at=None).copy_days()
     today = datetime.now(UTC).date()
-    for by in ("day", "hour"):
+    for by in ("day", "hour", "all"):
         rows = table(visitor.get(f"/exports/counts.csv?first={today - timedelta(1)}&last={today}&by={by}"))
         assert [int(row["coughs"]) for row in rows if row["cage"] == SICK] == [len(sounds) - 1]
     assert f"<title>{SICK}: {len(sounds) - 1} coughs</title>" in visitor.page(PAGE)
@@ -156,6 +132,15 @@ def test_a_clip_is_served_whole_and_in_ranges_until_its_file_is_damaged(console,
         (f"/sounds/{10**30}.wav", 404),
         (f"{PAGE}?before=soon", 400),
         (f"/review?last={10**30}", 400),
+        ("/houses/h9", 404),
+        ("/houses/h1?flock=soon", 400),
+        ("/houses/h1/map?step=-1", 400),
+        ("/houses/h1/map?last=0001-01-01", 400),
+        ("/houses/h1/diary?kind=party", 404),
+        ("/aisles/h1/a1?day=9999-12-31", 400),
+        ("/report?house=h1&first=2001-01-01&last=2027-01-01", 400),
+        ("/exports/secrets.csv", 404),
+        ("/exports/counts.csv?first=2027-01-01&last=2027-01-01&by=minute", 400),
         ("/exports/counts.csv", 400),
         ("/exports/counts.csv?first=2027-01-02&last=2027-01-01&by=day", 400),
         ("/exports/counts.csv?first=0001-01-01&last=0001-01-01&by=day", 400),

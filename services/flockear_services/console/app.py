@@ -6,7 +6,7 @@ import uuid
 from datetime import datetime
 from typing import Any
 
-from flask import Flask, Response, g, render_template
+from flask import Flask, Response, g, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError, CSRFProtect
 from jinja2 import StrictUndefined
@@ -15,10 +15,24 @@ from werkzeug.exceptions import HTTPException
 from flockear.audio import RATE
 from flockear.errors import InputError, OutageError
 from flockear.farm.cages import Cage
+from flockear.outbreaks.spike import listed
 from flockear.report.render import environment
+from flockear_services.console import words
 from flockear_services.console.context import Console
+from flockear_services.console.flock.diary import KINDS, letter, sentence
 from flockear_services.console.login import require_login
-from flockear_services.console.pages import cage, exports, learning, microphones, review, walk
+from flockear_services.console.pages import (
+    api,
+    cage,
+    diary,
+    exports,
+    house,
+    learning,
+    messages,
+    microphones,
+    review,
+    walk,
+)
 from flockear_services.console.reviews import REJECTIONS, SAID
 from flockear_services.console.visits import FINDINGS, MAX_NOTE
 
@@ -29,11 +43,12 @@ POLICY = (
 )
 
 
-def create_app(console: Console, password: str, *, https: bool = False) -> Flask:
+def create_app(console: Console, password: str, *, api_token: str, https: bool = False) -> Flask:
     """With `https`, browsers send the login over nothing else."""
     app = Flask(__name__, static_folder=None)
     app.extensions["flockear"] = console
     app.config.update(
+        API_TOKEN=api_token,
         MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES,
         SESSION_COOKIE_NAME="flockear",
         SESSION_COOKIE_SAMESITE="Lax",  # so that an alert's link needs no new login
@@ -45,7 +60,7 @@ def create_app(console: Console, password: str, *, https: bool = False) -> Flask
     csrf = CSRFProtect()
     require_login(app, console.folder, password, csrf)
     csrf.init_app(app)
-    for module in (walk, cage, review, microphones, learning, exports):
+    for module in (walk, cage, house, diary, review, microphones, learning, messages, exports, api):
         app.register_blueprint(module.pages)
 
     @app.after_request
@@ -76,11 +91,14 @@ def _use_templates(app: Flask, console: Console) -> None:
     options: dict[str, Any] = {"trim_blocks": True, "lstrip_blocks": True, "undefined": StrictUndefined}
     app.jinja_options = options | {"loader": shared.loader}
     app.jinja_env.filters.update(shared.filters, when=when, cage=Cage.parse)
+    app.jinja_env.filters.update(letter=letter, listed=listed, sentence=sentence)
+    app.jinja_env.filters.update(day=words.day, figure=words.figure, place=words.place, size=words.size)
     app.jinja_env.globals.update(
         nonce=_nonce,
         form_id=lambda: uuid.uuid4().hex,
         farm=console.farm,
         RATE=RATE,
+        KINDS=KINDS,
         FINDINGS=FINDINGS,
         MAX_NOTE=MAX_NOTE,
         REJECTIONS=REJECTIONS,
@@ -99,4 +117,6 @@ def _explain(error: Exception) -> ResponseReturnValue:
         status, title, text = 503, "Counts are out of reach", f"Spikes cannot be shown, and there may be some. {error}"
     else:
         status, title, text = 503, "Nothing was saved", f"The console's data folder cannot be used: {error}."
+    if request.path.startswith(api.PREFIX):
+        return {"error": text}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     return render_template("error.html", title=title, text=text), status

@@ -9,12 +9,15 @@ from flockear.report.clips import wav_bytes
 from flockear.tables import as_cell
 from flockear_services.console.folder import Folder
 from flockear_services.console.reviews import labelled_clips
+from flockear_services.console.sounds import is_playable
 
 
 def training_files(folder: Folder) -> Iterator[tuple[str, bytes]]:
     """Relative names and contents. A night is one `recording`, so that training keeps it within one split."""
     table = [("file", "label", "recording", "cage")]
     for review in labelled_clips(folder):
+        if not is_playable(folder, review.id):
+            continue
         name = f"{review.label}/{review.night}/{review.id}.wav"
         table.append((name, review.label, review.night, review.cage or ""))
         yield name, wav_bytes(review.clip.pcm.audio()[:, 0])

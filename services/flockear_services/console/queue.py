@@ -64,7 +64,8 @@ def next_sound(folder: Folder, *, taken: Collection[int] = ()) -> Row | None:
     ).fetchall()
     pool = [row for row in pool if row["network"] == newest["network"]]
     size = len(newest["embedding"])
-    return pool[most_informative(_embeddings(pool, size), _embeddings(known, size))]
+    chosen: Row = pool[most_informative(_embeddings(pool, size), _embeddings(known, size))]
+    return chosen
 
 
 def most_informative(pool: Floats, known: Floats) -> int:

@@ -5,7 +5,7 @@ _ADDED_IN_3 = [
     "CREATE TABLE IF NOT EXISTS remembered (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     """CREATE TABLE IF NOT EXISTS diary (
   form TEXT PRIMARY KEY,  -- as for a visit
-  house TEXT NOT NULL,
+  house TEXT NOT NULL,  -- here and below, the first id that it had
   entry BLOB NOT NULL
 )""",
     """CREATE TABLE IF NOT EXISTS house_days (
@@ -21,19 +21,20 @@ _ADDED_IN_3 = [
 )""",
     """CREATE TABLE IF NOT EXISTS aisle_days (
   house TEXT NOT NULL,
-  day TEXT NOT NULL,
+  day TEXT NOT NULL,  -- the first
+  days INTEGER NOT NULL,  -- that it is the sum of
   aisle TEXT NOT NULL,
   columns INTEGER NOT NULL,
   tiers INTEGER NOT NULL,
-  cages BLOB NOT NULL,  -- see archive.py
-  PRIMARY KEY (house, day, aisle)
+  cages BLOB NOT NULL,  -- see flock/archive.py
+  PRIMARY KEY (house, day, days, aisle)
 )""",
     """CREATE TABLE IF NOT EXISTS incidents (
   id TEXT PRIMARY KEY,
   house TEXT NOT NULL,
   since_s REAL NOT NULL,
   ended_s REAL,
-  course BLOB NOT NULL  -- see incidents.py
+  course BLOB NOT NULL  -- see flock/incidents.py
 )""",
     """CREATE TABLE IF NOT EXISTS messages (
   id TEXT PRIMARY KEY,

@@ -82,6 +82,12 @@ def read_clip(folder: Folder, sound_id: int) -> Clip | None:
         return None
 
 
+def is_playable(folder: Folder, sound_id: int) -> bool:
+    """Whether it has a clip that may be heard and exported."""
+    query = "SELECT 1 FROM sounds WHERE id = ? AND network IS NOT NULL"
+    return folder.db.execute(query, (sound_id,)).fetchone() is not None
+
+
 def coughs_of(folder: Folder, cage: str, *, before_sample: int, limit: int) -> list[Row]:
     """The latest first."""
     query = "SELECT * FROM sounds WHERE cage = ? AND start_sample < ? ORDER BY start_sample DESC LIMIT ?"

@@ -3,6 +3,7 @@
 import math
 import time
 
+from flockear.farm import House
 from flockear.outbreaks.spike import Spike
 from flockear_services.console.folder import Folder
 from flockear_services.console.sounds import Row
@@ -42,3 +43,7 @@ def visits_to(folder: Folder, place: str, *, except_during: Spike | None = None)
 def all_visits(folder: Folder, start_s: float = -math.inf, end_s: float = math.inf) -> list[Row]:
     query = "SELECT * FROM visits WHERE at_s >= ? AND at_s < ? ORDER BY id"
     return folder.db.execute(query, (start_s, end_s)).fetchall()
+
+
+def visits_in(folder: Folder, house: House, start_s: float, end_s: float) -> list[Row]:
+    return [visit for visit in all_visits(folder, start_s, end_s) if visit["place"].partition("/")[0] in house.ids]

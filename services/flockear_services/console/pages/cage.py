@@ -11,7 +11,7 @@ from flockear.farm import Aisle, House
 from flockear.farm.cages import Cage
 from flockear.messages import LAST_SAMPLE
 from flockear.outbreaks.spike import Spike
-from flockear_services.console import reviews, sounds, visits
+from flockear_services.console import hearing, reviews, sounds, visits
 from flockear_services.console.context import current
 from flockear_services.console.login import next_page
 from flockear_services.console.pages.counts import aisle_day
@@ -28,9 +28,9 @@ def show(name: str) -> str:
     before_sample = number_in(request.args, "before", LAST_SAMPLE)
     coughs = sounds.coughs_of(console.folder, str(cage), before_sample=before_sample, limit=PAGE + 1)
     try:
-        spike, day = _spike_of(cage), aisle_day(console.store, house, aisle)
+        spike, day, doubt = _spike_of(cage), aisle_day(console.store, house, aisle), _doubt(house, aisle, cage)
     except OutageError:
-        spike = day = None  # the clips can still be heard and judged
+        spike, day, doubt = None, None, "Redis is away"  # the clips can still be heard and judged
     own = Counter({row["verdict"]: row["coughs"] for row in sounds.count_verdicts(console.folder, [str(cage)], 0)})
     evidence = sounds.count_verdicts(console.folder, _evidence(spike), _since(spike)) if spike else []
     return render_template(
@@ -40,6 +40,7 @@ def show(name: str) -> str:
         spike=spike,
         noun=aisle.cages.noun,
         day=day,
+        doubt=doubt,
         coughs=coughs[:PAGE],
         older=coughs[PAGE - 1]["start_sample"] if len(coughs) > PAGE else None,
         own=own,
@@ -80,7 +81,22 @@ def _find(name: str) -> tuple[Cage, House, Aisle]:
 
 
 def _spike_of(cage: Cage) -> Spike | None:
-    return next((spike for spike in current().store.open_spikes() if str(cage) in spike.cages), None)
+    return next((spike for spike in current().store.open_spikes() if str(cage) in spike.suspects), None)
+
+
+def _doubt(house: House, aisle: Aisle, cage: Cage) -> str | None:
+    """Why a spike there would not be seen now, if it would not."""
+    store, index = current().store, cage.index_in(aisle)
+    coverages = store.layout(house).coverages
+    if not (owner := next((array for array in aisle.arrays if coverages[array.id].owned.flat[index]), None)):
+        return "no array covers it"
+    if hearing.is_stalled(store):
+        return "alerting has stopped"
+    states = store.states()
+    if house.id in states and states[house.id].empty:
+        return "the house is marked empty"
+    report = next(one for one in hearing.array_reports(store, states) if one.site.array.id == owner.id)
+    return hearing.KINDS[report.kinds[0]].title.lower() if report.blind else None
 
 
 def _evidence(spike: Spike) -> list[str]:

@@ -1,72 +1,45 @@
-"""Files to take away: counts and visits for the vet, and reviews for `flockear train`."""
+"""Files to take away: tables for the vet, and reviews for `flockear train`."""
 
 import io
 import itertools
 import tempfile
 import zipfile
-from collections.abc import Iterable, Sequence
-from datetime import date, datetime, time, timedelta
-from typing import Literal
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, timedelta
 
 from flask import Blueprint, Response, abort, render_template, request, send_file
 
 from flockear_services.console.context import current
 from flockear_services.console.export import csv_text, training_files
-from flockear_services.console.visits import FINDINGS, all_visits
-from flockear_services.counts.keys import TALLY_TTL_S
+from flockear_services.console.flock.chronicle import STORED_DAYS
+from flockear_services.console.flock.days import Days
+from flockear_services.console.flock.tables import COUNTS, TABLES, Row
+from flockear_services.console.pages.asked import FIRST_YEAR, asked_days, find_house
 
-KEPT = timedelta(seconds=TALLY_TTL_S)
-OFFERED = timedelta(days=6)  # before today, which makes a week
-PERIODS: dict[str, Literal["hour", "day"]] = {"hour": "hour", "day": "day"}
-MAX_SPAN = timedelta(days=366)
+OFFERED = timedelta(days=27)  # before today, which makes four weeks
 
 pages = Blueprint("exports", __name__)
 
 
 @pages.get("/exports")
 def exports() -> str:
-    today = datetime.now(current().farm.timezone).date()
-    return render_template("exports.html", first=today - OFFERED, last=today, kept_days=KEPT.days)
-
-
-@pages.get("/exports/counts.csv")
-def counts() -> Response:
     console = current()
-    try:
-        first, last = (date.fromisoformat(request.args[key]) for key in ("first", "last"))
-        by = PERIODS[request.args["by"]]
-        start, end = (datetime.combine(day, time(), console.farm.timezone) for day in (first, last + timedelta(days=1)))
-    except (KeyError, ValueError, OverflowError):
-        abort(400, "Give the first and the last day as 2027-01-31, and count by hour or by day.")
-    if not timedelta() <= last - first <= MAX_SPAN or first.year < 2000:
-        abort(400, "The last day must not be before the first, nor more than a year after it.")
-    form = "%Y-%m-%d" if by == "day" else "%Y-%m-%d %H:%M%z"
-    rows = (
-        (row.start.strftime(form), *row.cage.split("/")[:2], row.cage, row.coughs, round(row.bouts, 1))
-        for row in console.store.counts(start, end, by=by)
-    )
-    return _csv(f"coughs-{first}-to-{last}.csv", (by, "house", "aisle", "cage", "coughs", "bouts"), rows)
+    house = find_house(request.args.get("house") or console.farm.houses[0].id)
+    days = Days(console.today - OFFERED, console.today)
+    return render_template("exports.html", house=house, days=days, stored_days=STORED_DAYS)
 
 
-@pages.get("/exports/visits.csv")
-def visits() -> Response:
-    console = current()
-    rows = (
-        (
-            datetime.fromtimestamp(visit["at_s"], console.farm.timezone).strftime("%Y-%m-%d %H:%M%z"),
-            visit["place"],
-            FINDINGS[visit["finding"]],
-            visit["note"],
-            visit["spike"],
-        )
-        for visit in all_visits(console.folder)
-    )
-    return _csv("visits.csv", ("time", "place", "finding", "note", "spike"), rows)
+@pages.get("/exports/<name>.csv")
+def table(name: str) -> Response:
+    columns, rows = asked_table(name)
+    days = "-{}-to-{}".format(*asked_days()) if _names_days(name) else ""
+    file_name = f"{'coughs' if name == 'counts' else name}{days}.csv"
+    return send_file(written(csv_text(itertools.chain([columns], rows))), "text/csv", True, file_name)
 
 
 @pages.get("/exports/reviews.zip")
 def reviews() -> Response:
-    file = _scratch()
+    file = written([])
     with zipfile.ZipFile(file, "w") as archive:
         for name, data in training_files(current().folder):
             archive.writestr(f"reviews/{name}", data)
@@ -74,14 +47,28 @@ def reviews() -> Response:
     return send_file(file, "application/zip", as_attachment=True, download_name="reviews.zip")
 
 
-def _csv(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Response:
-    """Written whole before it is sent, so that an outage gives an error and not a short file."""
-    file = _scratch()
-    file.writelines(csv_text(itertools.chain([header], rows)))
+def asked_table(name: str) -> tuple[Sequence[str], Iterator[Row]]:
+    """Its columns and rows, for the request's days, and for its `house` or else for all."""
+    console, chosen = current(), TABLES.get(name) or abort(404, f"The tables are {', '.join(TABLES)}.")
+    if name == "counts":
+        chosen = COUNTS.get(request.args.get("by", "day")) or abort(400, "Count by `hour`, by `day` or in `all`.")
+    days = asked_days() if _names_days(name) else Days(date(FIRST_YEAR, 1, 1), console.today)
+    houses = [find_house(request.args["house"])] if request.args.get("house") else console.farm.houses
+    return chosen.columns, (row for house in houses for row in chosen.rows(console, house, days))
+
+
+def written(pieces: Iterable[bytes]) -> io.BufferedRandom:
+    """Written whole before it is sent, so that an outage gives an error and not a short file. Closing deletes it."""
+    file = tempfile.TemporaryFile(dir=current().folder.path)  # noqa: SIM115
+    try:
+        file.writelines(pieces)
+    except BaseException:
+        file.close()
+        raise
     file.seek(0)
-    return send_file(file, "text/csv", as_attachment=True, download_name=name)
+    return file
 
 
-def _scratch() -> io.BufferedRandom:
-    """It is deleted when the response closes it."""
-    return tempfile.TemporaryFile(dir=current().folder.path)
+def _names_days(table_name: str) -> bool:
+    """Only counts, which can be very many, must."""
+    return table_name == "counts" or "first" in request.args or "last" in request.args

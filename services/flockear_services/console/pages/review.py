@@ -15,7 +15,7 @@ from flockear.report.clips import spectrogram_png, wav_bytes
 from flockear_services.console import reviews
 from flockear_services.console.context import NUMBER, current
 from flockear_services.console.login import next_page
-from flockear_services.console.sounds import find_sound, read_clip
+from flockear_services.console.sounds import find_sound, is_playable, read_clip
 
 ANSWERS: dict[str, reviews.Verdict | None] = {"": None, "unsure": "unsure"} | {name: name for name in LABELS}
 SYNCED_AT_ONCE = 50  # verdicts; the service sends the rest within seconds
@@ -69,4 +69,5 @@ def audio(sound_id: int) -> Response:
 
 
 def _audio(sound_id: int) -> Audio:
-    return (read_clip(current().folder, sound_id) or abort(404, GONE)).pcm.audio()[:, 0]
+    clip = read_clip(current().folder, sound_id) if is_playable(current().folder, sound_id) else None
+    return (clip or abort(404, GONE)).pcm.audio()[:, 0]

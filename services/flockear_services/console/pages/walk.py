@@ -1,26 +1,25 @@
 """Where to walk now, and each aisle's wall of cages."""
 
 import math
-import time
 from collections import Counter
-from datetime import datetime
 
 from flask import Blueprint, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
-from flockear.farm import Farm
 from flockear.farm.cages import Cage, wall_shape
 from flockear.outbreaks.spike import Spike
-from flockear_services.console import visits
+from flockear_services.console import hearing, visits
 from flockear_services.console.context import NUMBER, current
+from flockear_services.console.flock import archive, incidents
+from flockear_services.console.flock.days import Days
 from flockear_services.console.login import next_page
-from flockear_services.console.pages.counts import aisle_day
-from flockear_services.console.pages.microphones import array_reports
+from flockear_services.console.messages import outbox
+from flockear_services.console.pages.asked import day_in
+from flockear_services.console.pages.counts import aisle_day, cough_wall
 from flockear_services.console.sounds import Row
 
 MAX_SPIKES = 30  # nobody walks to more; each aisle's page lists its own
 MAX_WALLS, MAX_DRAWN = 3, 1500  # aisles on one page, and their cages; the first is drawn whatever its size
-STALLED_S = 120  # without an evaluation, as for the alert PipelineStalled
 
 pages = Blueprint("walk", __name__)
 
@@ -28,8 +27,9 @@ pages = Blueprint("walk", __name__)
 @pages.get("/")
 def home() -> str:
     console = current()
-    spikes = console.store.open_spikes()
-    stalled = time.time() - console.store.evaluated_s() > STALLED_S
+    states, spikes = console.store.states(), console.store.open_spikes()
+    states = {house.id: states[house.id] for house in console.farm.houses if house.id in states}
+    reports, stalled = hearing.array_reports(console.store, states), hearing.is_stalled(console.store)
     listed = _listed(spikes)
     aisles = console.farm.aisles
     drawn = list(dict.fromkeys((spike.house, spike.aisle) for spike, _ in listed if spike.aisle))
@@ -46,19 +46,37 @@ def home() -> str:
         days=[aisle_day(console.store, house, aisle) for house, aisle in found],
         marks=_cages(spikes),
         aisle_count=len(aisles),
-        arrays=Counter(report.state for report in array_reports(console.store)),
+        reports=reports,
+        troubles=hearing.sentences(hearing.troubles_of(reports)),
         stalled=stalled,
-        vaccinated=_vaccinated(console.farm),
+        states=states,
+        incidents=[one for state in states.values() for one in state.incidents if not one.resolved],
+        unheard=[f"{house.id}/{aisle.id}" for house, aisle in aisles.values() if not aisle.arrays],
+        notified=bool(console.destinations) or console.notified_elsewhere,
+        stuck=[one.name for one in console.destinations if outbox.route(console.folder, one).stuck],
     )
 
 
 @pages.get("/aisles/<house_id>/<aisle_id>")
 def aisle(house_id: str, aisle_id: str) -> str:
+    """With `day`, its wall shows that day from the archive, and not the last 24 hours."""
     console = current()
-    found = console.farm.aisles.get((house_id, aisle_id)) or abort(404, "The farm file has no such aisle.")
+    house, aisle = console.farm.aisles.get((house_id, aisle_id)) or abort(404, "The farm file has no such aisle.")
+    if "day" in request.args:
+        day = day_in(request.args, "day")
+        courses = incidents.between(console.folder, house, *Days(day, day).seconds(console.farm.timezone))
+        marks = [Cage.parse(cage) for one in courses for extent in one.extents(day, day) for cage in extent.cages]
+        wall = cough_wall(house, aisle, archive.cage_counts(console.folder, house, aisle, day, day), marks, "incident")
+        return render_template("aisle_day.html", house=house, aisle=aisle, day=day, wall=wall)
     spikes = [spike for spike in console.store.open_spikes() if (spike.house, spike.aisle) == (house_id, aisle_id)]
-    day = aisle_day(console.store, *found)
-    return render_template("aisle.html", day=day, spikes=_listed(spikes), marks=_cages(spikes))
+    state = console.store.states().get(house_id)
+    return render_template(
+        "aisle.html",
+        day=aisle_day(console.store, house, aisle),
+        spikes=_listed(spikes),
+        marks=_cages(spikes),
+        routines=[routine for routine in state.routines if aisle_id in routine.aisles] if state else [],
+    )
 
 
 @pages.post("/visits")
@@ -87,10 +105,5 @@ def _listed(spikes: list[Spike]) -> list[tuple[Spike, list[Row]]]:
     return sorted(visited, key=lambda pair: (bool(pair[1]), pair[0].expected - pair[0].bouts))[:MAX_SPIKES]
 
 
-def _vaccinated(farm: Farm) -> list[str]:
-    today = datetime.now(farm.timezone).date()
-    return [house.id for house in farm.houses if any(v.first_day <= today <= v.last_day for v in house.vaccinations)]
-
-
 def _cages(spikes: list[Spike]) -> list[Cage]:
-    return [Cage.parse(cage) for spike in spikes for cage in spike.cages]
+    return [Cage.parse(cage) for spike in spikes for cage in spike.suspects]

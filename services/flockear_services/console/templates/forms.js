@@ -55,6 +55,7 @@ main.addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   if (form.method !== "post") return;
   event.preventDefault();
+  if (submitter.dataset.confirm && !confirm(submitter.dataset.confirm)) return;
   if (!form.hasAttribute("aria-busy") && !isSecondTap(submitter)) {
     send(form, new URLSearchParams(new FormData(form, submitter)), submitter);
   }

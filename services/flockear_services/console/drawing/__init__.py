@@ -1,0 +1,1 @@
+"""Charts and maps, as the shapes that the templates turn into SVG."""
