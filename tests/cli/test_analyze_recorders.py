@@ -158,3 +158,16 @@ def test_the_hearing_table_has_a_row_for_each_minute(scene, tmp_path):
         ("h1-a1", "0.0", "60.0"),
         ("h1-a1", "60.0", "66.0"),
     ]
+
+
+def test_a_cough_that_two_recorders_heard_gets_a_place_from_one(tmp_path, samples, found):
+    """Two arrays hang in one place, so both hear every cough alike."""
+    farm = yaml.safe_load((tmp_path / "farm.yaml").read_text())
+    arrays = farm["houses"][0]["aisles"][0]["arrays"]
+    arrays[:] = [arrays[0] | {"id": name, "source": f"night/{name}.wav"} for name in ("one", "two")]
+    (tmp_path / "two.yaml").write_text(yaml.safe_dump(farm))
+    for name in "one", "two":
+        soundfile.write(f"night/{name}.wav", samples, RATE)
+    both = coughs(rows(flockear("analyze", "night", "--farm", "two.yaml", "--json", "--start", "2027-03-02T04:30")))
+    counted = [cough["start_s"] for cough in both if cough["outcome"] != "neighbour"]
+    assert sorted(counted) == [cough["start_s"] for cough in coughs(found)]

@@ -7,6 +7,7 @@ import numpy as np
 from flockear.audio import RATE, Pcm
 from flockear.farm import Farm
 from flockear.messages import Cough, Located, Sound, Sounds
+from flockear.outbreaks.spike import Spike
 from flockear.report.page import Report
 from flockear.report.tally import Tally
 from flockear.simulation.examples import example_farm
@@ -14,7 +15,15 @@ from flockear.simulation.sounds import synthesise
 
 NOON = int(datetime(2026, 3, 4, 12, tzinfo=UTC).timestamp()) * RATE
 SICK = "h1/a1/R007-3"
-SPIKES = [(f"{SICK} coughed far more than its neighbours", [SICK])]
+
+
+def spike(*cages, **more):
+    noon = datetime.fromtimestamp(NOON // RATE, UTC)
+    where = {"scope": "cage" if cages else "house", "house": "h1", "aisle": "a1", "cages": list(cages)} | more
+    return Spike(id="s", **where, bouts=9, expected=0.1, since=noon, time=noon)
+
+
+SPIKES = [spike(SICK)]
 
 _rng = np.random.default_rng(0)
 _wave = np.pad(synthesise("cough", _rng), (3200, 1600))

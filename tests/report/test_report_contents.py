@@ -6,11 +6,12 @@ import pytest
 from markupsafe import Markup
 
 from flockear.audio import RATE
+from flockear.farm import Farm
 from flockear.farm.cages import aisle_cages
 from flockear.pipeline.summary import summary_lines
 from flockear.report.listened import Minute
 from flockear.report.timeline import Clock, Timeline
-from tests.report.reports import NOON, SICK, SPIKES, farm_of, listen, outbreak, report_of
+from tests.report.reports import NOON, SICK, SPIKES, farm_of, listen, outbreak, report_of, spike
 
 
 @pytest.fixture
@@ -28,8 +29,10 @@ def headline(html):
 
 def test_it_sends_nobody_walking_without_a_spike(written):
     assert headline(written(outbreak(), SPIKES)) == f"Walk to cage {SICK}"
-    assert headline(written(outbreak(), [("up", ["h1/a1/L001-1"])])) == "Walk to cage h1/a1/L001-1"
-    assert headline(written(outbreak(), [("the house is up", [])])) == "Coughing is up, in no one cage"
+    assert headline(written(outbreak(), [spike("h1/a1/L001-1")])) == "Walk to cage h1/a1/L001-1"
+    assert headline(written(outbreak(), [spike()])) == "Coughing is up, in no one cage"
+    in_a_stretch = spike(scope="stretch", stretch_m=(3, 9))
+    assert headline(written(outbreak(), [in_a_stretch])) == "Walk to h1/a1, 3 to 9 m along"
     assert headline(written(outbreak())) == f"Most coughs: cage {SICK}"
     quiet = report_of(farm_of())
     assert headline(written(quiet)) == "Nothing was heard"
@@ -128,3 +131,15 @@ def test_coughs_without_a_cage_are_shown_along_their_stretch(written):
     assert headline(html) == "Most coughs: h1/a1, 18 to 24 m along"
     assert "     9  h1/a1, 18 to 24 m along (cage unknown)" in summary_lines(report.tally, [])
     assert re.search(r'class="stretches".*?<path class="heat5" d="M30 0H40', html, re.DOTALL)
+
+
+def test_an_aviary_has_zones_and_a_cough_with_no_place_has_its_aisle(written):
+    tree = farm_of().model_dump(mode="json")
+    tree["houses"][0]["aisles"][0]["cages"]["kind"] = "aviary"
+    report = report_of(Farm.model_validate(tree))
+    listen(report, 0, 60, [(1, SICK), (2, SICK), (3, (1, 2)), (4, None)], hearing=[0.9, 0.9, 0, 0])
+    text = said(report, written(report, SPIKES))
+    assert f"Walk to zone {SICK}" in text
+    assert "1  h1/a1 (too unclear to place along it)" in text
+    assert "Aisle, where no more is known Count h1/a1 1" in text
+    assert not re.findall(r".{20}\bcages?\b", text, re.IGNORECASE)

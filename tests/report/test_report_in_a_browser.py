@@ -1,7 +1,7 @@
 import pytest
 
 from tests.report.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
-from tests.report.reports import SICK, SPIKES, outbreak
+from tests.report.reports import SICK, SPIKES, outbreak, spike
 
 pytestmark = [pytest.mark.system, pytest.mark.usefixtures("browser")]
 
@@ -46,7 +46,7 @@ def test_a_cough_shows_its_spectrogram_and_plays_to_the_end(open_report):
 
 def test_names_stay_text(open_report):
     name = '"><img src=x onerror=alert(1)> {{7*7}} 鸡.wav'
-    page = open_report(outbreak(name + "\udcff"), [(name, [SICK])])
-    assert page.locator(".spike").inner_text() == name
+    page = open_report(outbreak(name + "\udcff"), [spike(house=name)])
+    assert name in page.locator(".spike").inner_text()
     assert name in page.locator("#recordings").inner_text()
     assert page.locator("img[src=x]").count() == 0

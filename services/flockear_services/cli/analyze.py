@@ -84,10 +84,10 @@ def command(
         jobs=jobs,
         on_error=lambda error: tqdm.write(f"Error: {error}", sys.stderr),
     )
-    outputs = Outputs(analysis, Paths(csv_path, hearing_path, report_path, raven_path, audacity_path), as_json=as_json)
+    files = Paths(csv_path, hearing_path, report_path, raven_path, audacity_path)
     with progress_bar("Analysing", analysis.duration_s) as progress:
-        for recording, findings in analysis.findings(keep_clips=report_path is not None):
+        outputs = Outputs(analysis, files, progress.update, as_json=as_json)
+        for recording, findings in analysis.findings(keep_clips=report_path is not None, on_heard=outputs.hear):
             outputs.add(recording, findings)
-            progress.update(findings.sounds.seconds)
     outputs.finish()
     sys.exit(1 if analysis.tally.failures else 0)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -28,8 +29,10 @@ class Paths(NamedTuple):
 
 
 class Outputs:
-    def __init__(self, analysis: Analysis, paths: Paths, *, as_json: bool) -> None:
-        self.tally, self.paths, self.as_json = analysis.tally, paths, as_json
+    def __init__(
+        self, analysis: Analysis, paths: Paths, advance_s: Callable[[float], object], *, as_json: bool
+    ) -> None:
+        self.tally, self.paths, self.advance_s, self.as_json = analysis.tally, paths, advance_s, as_json
         self.begun: set[Recording] = set()
         self.backtest = Backtest(self.tally.farm) if self.tally.farm else None
         self.table = Table(paths.csv, SOUND_COLUMNS) if paths.csv else None
@@ -41,7 +44,9 @@ class Outputs:
 
             self.report = Report(self.tally)
 
-    def add(self, recording: Recording, findings: Findings) -> None:
+    def hear(self, recording: Recording, findings: Findings) -> None:
+        """Findings that are not yet settled, which is how spike detection takes them."""
+        self.advance_s(findings.sounds.seconds)
         if recording not in self.begun:
             self.begun.add(recording)
             tqdm.write(dated_line(recording, self.tally.timezone), sys.stderr)
@@ -49,6 +54,8 @@ class Outputs:
             self.backtest.add(findings.sounds)
             for place in findings.located:
                 self.backtest.add(place)
+
+    def add(self, recording: Recording, findings: Findings) -> None:
         if self.report:
             for cough, located in zip_longest(findings.coughs, findings.located):
                 self.report.samples.add(recording.file, cough, located)
@@ -59,9 +66,8 @@ class Outputs:
         """With JSON on standard output, the summary goes to standard error. If nothing was read, no file changes."""
         if not self.tally.recordings:
             return
-        zone = self.tally.timezone
-        spikes = [(spike.sentence(zone), spike.cages) for spike in self.backtest.spikes()] if self.backtest else []
-        for line in summary_lines(self.tally, [sentence for sentence, _ in spikes]):
+        spikes = self.backtest.spikes() if self.backtest else []
+        for line in summary_lines(self.tally, spikes):
             click.echo(line, err=self.as_json)
         if self.paths.hearing:
             write_hearing(self.paths.hearing, hearing_of(self.tally))

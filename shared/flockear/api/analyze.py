@@ -1,7 +1,7 @@
 """`flockear.analyze`"""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
@@ -16,8 +16,11 @@ from flockear.pipeline.parallel import MIN_PARALLEL_S, run_all
 from flockear.pipeline.recording import Recording, by_arrays, recordings_of, usual_arrays
 from flockear.pipeline.rows import Dating, Hearing, Sound, hearing_of, sounds_of
 from flockear.pipeline.settings import Settings
+from flockear.pipeline.settling import settled
 from flockear.pipeline.stages import Findings
 from flockear.report.tally import Tally
+
+OnHeard = Callable[[Recording, Findings], None]
 
 
 class Analysis(Iterator[Sound]):
@@ -26,7 +29,8 @@ class Analysis(Iterator[Sound]):
     def __init__(
         self, settings: Settings, recordings: list[Recording], tally: Tally, jobs: int | None, on_error: OnError
     ) -> None:
-        self.recordings, self.tally, self._settings, self._on_error = recordings, tally, settings, on_error
+        self.recordings = sorted(recordings, key=lambda recording: recording.start_sample)
+        self.tally, self._settings, self._on_error = tally, settings, on_error
         self.duration_s = sum(one.dated.frames * max(len(one.arrays), 1) for one in recordings) / RATE
         self._jobs = jobs or (os.cpu_count() or 1 if self.duration_s >= MIN_PARALLEL_S else 1)
         self._sounds = (sound for found in self.findings() for sound in sounds_of(*found, tally.timezone))
@@ -46,12 +50,24 @@ class Analysis(Iterator[Sound]):
         zone = self.tally.timezone
         return [Dating(one.file, iso_time(one.start_sample, zone), one.dated.by) for one in self.recordings]
 
-    def findings(self, *, keep_clips: bool = False) -> Iterator[tuple[Recording, Findings]]:
-        """The same analysis chunk by chunk. Each chunk is in `tally` by the time that it is yielded."""
+    def findings(
+        self, *, keep_clips: bool = False, on_heard: OnHeard | None = None
+    ) -> Iterator[tuple[Recording, Findings]]:
+        """The same analysis chunk by chunk. Each chunk is in `tally` by the time that it is yielded.
+
+        `on_heard` is given each chunk at once, before its coughs are settled with those of other arrays and chunks.
+        """
+        found, farm = self._heard(keep_clips, on_heard), self.tally.farm
+        for recording, findings in settled(found, self.recordings, farm) if farm else found:
+            self.tally.add(recording.file, findings.sounds, findings.located)
+            yield recording, findings
+
+    def _heard(self, keep_clips: bool, on_heard: OnHeard | None) -> Iterator[tuple[Recording, Findings]]:
         for recording, chunks in run_all(self._settings, self.recordings, jobs=self._jobs, keep_clips=keep_clips):
             try:
                 for findings in chunks:
-                    self.tally.add(recording.file, findings.sounds, findings.located)
+                    if on_heard:
+                        on_heard(recording, findings)
                     yield recording, findings
             except InputError as error:
                 self._on_error(error)

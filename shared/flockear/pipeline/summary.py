@@ -6,18 +6,15 @@ from datetime import datetime, tzinfo
 from flockear.audio import RATE
 from flockear.audio.takes import Take
 from flockear.messages import LABELS
+from flockear.outbreaks.spike import Spike
 from flockear.pipeline.recording import Recording
 from flockear.report.audibility import Audibility
 from flockear.report.stretches import busiest_stretches
 from flockear.report.tally import Tally
 from flockear.report.words import counted, duration
 
-TOP_CAGES, TOP_STRETCHES = 10, 5
-NO_CAGE = {
-    "neighbour": "in another array's cages",
-    "outside": "from beyond the array",
-    "unclear": "too unclear to place",
-}
+TOP_CAGES, TOP_STRETCHES, TOP_AISLES = 10, 5, 10
+ELSEWHERE = {"neighbour": "that another array answers for", "outside": "from beyond the array"}
 
 
 def dated_line(recording: Recording, timezone: tzinfo) -> str:
@@ -27,7 +24,7 @@ def dated_line(recording: Recording, timezone: tzinfo) -> str:
     return f"{recording.file}{tracks} began {began:%Y-%m-%d %H:%M:%S %Z}, by {recording.dated.by}."
 
 
-def summary_lines(tally: Tally, spikes: Sequence[str]) -> Iterator[str]:
+def summary_lines(tally: Tally, spikes: Sequence[Spike]) -> Iterator[str]:
     audibility, listened_s = Audibility(tally), tally.listened_s
     length = f"{listened_s / 60:,.1f} min" if listened_s >= 60 else f"{listened_s:.1f} s"
     if audibility.heard_s or tally.labels["cough"]:
@@ -42,7 +39,7 @@ def summary_lines(tally: Tally, spikes: Sequence[str]) -> Iterator[str]:
         return
     yield from _places(tally)
     yield ""
-    yield from spikes
+    yield from (spike.sentence(tally.timezone) for spike in spikes)
     if not audibility.heard_s:
         yield "Spikes cannot be judged: check the microphones, their gain and the noise around them."
     elif gaps := list(audibility.gaps()):
@@ -58,19 +55,25 @@ def _hearing(tally: Tally, audibility: Audibility) -> Iterator[str]:
             yield f"{name}: not measured by this model."
             continue
         unheard = [f"{duration(unheard_s)} not heard"] if unheard_s else []
-        unheard += [f"{counted(unheard_cages, 'cage')} not heard"] if unheard_cages and unheard_s < listened_s else []
+        unheard += (
+            [f"{counted(unheard_cages, tally.noun)} not heard"] if unheard_cages and unheard_s < listened_s else []
+        )
         yield "; ".join([f"{name}: {hearing:.0%} of ordinary coughs would have been found", *unheard]) + "."
 
 
 def _places(tally: Tally) -> Iterator[str]:
     cages = sorted(((tally.coughs_of(cage), cage) for cage in tally.onsets if cage), key=lambda row: -row[0])
     if cages or tally.outcomes:
-        yield "\nCoughs  Cage"
+        yield f"\nCoughs  {tally.noun.capitalize()}"
     yield from (f"{count:6,}  {cage}" for count, cage in cages[:TOP_CAGES])
     if rest := cages[TOP_CAGES:]:
-        yield f"{sum(count for count, _ in rest):6,}  in {len(rest):,} other cages"
+        yield f"{sum(count for count, _ in rest):6,}  in {len(rest):,} other {tally.noun}s"
     stretches = busiest_stretches(tally, TOP_STRETCHES)
-    yield from (f"{stretch.coughs:6,}  {stretch} (cage unknown)" for stretch in stretches)
+    yield from (f"{stretch.coughs:6,}  {stretch} ({tally.noun} unknown)" for stretch in stretches)
     if others := tally.outcomes["stretch"] - sum(stretch.coughs for stretch in stretches):
-        yield f"{others:6,}  in {'other ' * bool(stretches)}stretches (cage unknown)"
-    yield from (f"{tally.outcomes[key]:6,}  {why}" for key, why in NO_CAGE.items() if tally.outcomes[key])
+        yield f"{others:6,}  in {'other ' * bool(stretches)}stretches ({tally.noun} unknown)"
+    aisles = tally.unplaced.most_common(TOP_AISLES)
+    yield from (f"{count:6,}  {aisle} (too unclear to place along it)" for aisle, count in aisles)
+    if others := tally.unplaced.total() - sum(count for _, count in aisles):
+        yield f"{others:6,}  in other aisles (too unclear to place along them)"
+    yield from (f"{tally.outcomes[key]:6,}  {why}" for key, why in ELSEWHERE.items() if tally.outcomes[key])

@@ -30,14 +30,14 @@ class Audibility:
         self.heard_s = sum(array.listened_s - array.unheard_s for array in self.arrays)
         self.unheard_cages = sum(array.unheard_cages for array in self.arrays if array.unheard_s < array.listened_s)
         self.hearing = _mean([minute for own in minutes.values() for minute in own])
-        self.unread_files = len(tally.failures)
+        self.unread_files, self._noun = len(tally.failures), tally.noun
 
     def gaps(self) -> Iterator[str]:
         """What the counts leave out. Where there is any, "no spike" and "no coughs" cannot be said of the whole."""
         if self.unheard_s:
             yield f"{duration(self.unheard_s)} could not be heard"
         if self.unheard_cages:
-            yield f"{counted(self.unheard_cages, 'cage')} could not be heard"
+            yield f"{counted(self.unheard_cages, self._noun)} could not be heard"
         if self.unread_files:
             yield f"{counted(self.unread_files, 'file')} could not be read"
         if self.hearing is not None and self.hearing < POOR and not self.unheard_s:

@@ -9,13 +9,11 @@ import numpy as np
 
 from flockear.audio import RATE
 from flockear.farm import Site
-from flockear.farm.cages import cage_centres_m
-from flockear.farm.coverage import assign_cages
 from flockear.messages import Sounds
 from flockear.ndarrays import Indices
+from flockear.outbreaks.hearing import DEAF, coverage_of
 
 MINUTE = 60 * RATE
-NOT_HEARD = 0.1  # hearing below which finding no cough says nothing
 
 
 class Minute(NamedTuple):
@@ -25,7 +23,7 @@ class Minute(NamedTuple):
 
     @property
     def is_heard(self) -> bool:
-        return self.hearing is None or self.hearing >= NOT_HEARD
+        return self.hearing is None or self.hearing >= DEAF
 
 
 class Listened:
@@ -65,29 +63,29 @@ class ArrayHearing:
     """One array's hearing of each cage that it answers for, over all its recordings."""
 
     def __init__(self, site: Site | None) -> None:
-        self.site = site
-        owners = assign_cages(site.aisle)[0] == site.aisle.arrays.index(site.array) if site else []
-        self.cages = np.flatnonzero(owners)  # in the order of `aisle_cages`
-        self._along_m = cage_centres_m(site.aisle)[self.cages, 0] if site else np.zeros(0)
-        self._heard_s, self._measured_s = np.zeros(len(self.cages)), 0.0
+        self._coverage = coverage_of(site) if site else None
+        self._heard_s, self._measured_s = np.zeros(len(self._coverage.cages) if self._coverage else 0), 0.0  # by column
 
     def add(self, sounds: Sounds) -> float | None:
         """Returns the chunk's hearing: the mean over the cages or, where there are none, over the microphones."""
         if not sounds.hearing:
             return None
-        if not (self.site and len(self.cages)):
+        if not (self._coverage and len(self._heard_s)):
             return sum(sounds.hearing) / len(sounds.hearing)
-        mics_m = np.array(self.site.array.mics_m)[:, 0]
-        order = mics_m.argsort()
-        hearing = np.interp(self._along_m, mics_m[order], np.take(sounds.hearing, order))
+        hearing, cages = self._coverage.by_column(sounds.hearing), self._coverage.cages
         self._heard_s += hearing * sounds.seconds
         self._measured_s += sounds.seconds
-        return float(hearing.mean())
+        return float(hearing @ cages / cages.sum())
 
     @property
     def heard_cages(self) -> Indices:
-        return self.cages[self._heard_s >= NOT_HEARD * self._measured_s]
+        """Their places in the order of `aisle_cages`."""
+        if not self._coverage:
+            return np.zeros(0, np.intp)
+        is_heard = np.zeros(self._coverage.owned.shape[1], bool)
+        is_heard[self._coverage.columns] = self._heard_s >= DEAF * self._measured_s
+        return np.flatnonzero(self._coverage.owned & is_heard[:, None])
 
     @property
     def unheard_cages(self) -> int:
-        return len(self.cages) - len(self.heard_cages)
+        return int(self._coverage.cages.sum()) - len(self.heard_cages) if self._coverage else 0

@@ -1,6 +1,6 @@
 """Lays a tally out as one page: the answer, then the evidence for it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from flockear.audio import RATE
 from flockear.farm import Site
 from flockear.farm.cages import Cage, wall_shape
+from flockear.outbreaks.spike import Spike
 from flockear.report.audibility import Audibility
 from flockear.report.clips import TOP_HZ, spectrogram_uri, wav_uri
 from flockear.report.render import write_page
@@ -32,10 +33,9 @@ class Report:
         self.tally, self.farm, self.coughs_of = tally, tally.farm, tally.coughs_of
         self.samples = Samples(tally.coughs_of)
 
-    def write(self, path: Path, spikes: list[tuple[str, list[str]]]) -> None:
-        """Each spike is a sentence and the names of its cages."""
+    def write(self, path: Path, spikes: Sequence[Spike]) -> None:
         tally, clock = self.tally, Clock(self.tally.timezone)
-        spiking = {name for _, names in spikes for name in names}
+        spiking = {name for spike in spikes for name in spike.cages}
         names = sorted(
             spiking.union(filter(None, tally.onsets)),
             key=lambda name: (name not in spiking, -self.coughs_of(name), name),
@@ -58,6 +58,8 @@ class Report:
             max_rows=MAX_ROWS,
             spikes=spikes,
             spiking=spiking,
+            spiking_stretch=next((spike.place for spike in spikes if spike.stretch_m), None),
+            aisles=tally.unplaced.most_common(MAX_STRETCHES),
             top=[(name, cages[name], self.coughs_of(name)) for name in names[:MAX_TOP_CAGES]],
             along_m=self._along_m(cages[names[0]]) if names else None,
             cages_coughing=len(tally.onsets.keys() - {None}),

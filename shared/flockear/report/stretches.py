@@ -1,5 +1,6 @@
 """Where along an aisle the coughs gather whose cage could not be told."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ class Stretch(NamedTuple):
     to_m: float
 
     def __str__(self) -> str:
-        return f"{self.house}/{self.aisle}, {self.from_m:.0f} to {self.to_m:.0f} m along"
+        return f"{self.house}/{self.aisle}, {math.floor(self.from_m)} to {math.ceil(self.to_m)} m along"
 
 
 def busiest_stretches(tally: Tally, count: int) -> list[Stretch]:
@@ -32,6 +33,8 @@ def busiest_stretches(tally: Tally, count: int) -> list[Stretch]:
             best = np.flatnonzero(sums == sums.max())
             first = int(best[len(best) // 2])
             if (whole := int(sums[first])) >= 1:
-                found.append(Stretch(whole, house, aisle, first * column_m, (first + columns) * column_m))
+                held = first + np.flatnonzero(coughs[first : first + columns])
+                from_m, to_m = (round(int(column) * column_m, 3) for column in (held[0], held[-1] + 1))
+                found.append(Stretch(whole, house, aisle, from_m, to_m))
             sums[max(first - columns + 1, 0) : first + columns] = 0
     return sorted(found, key=lambda stretch: -stretch.coughs)[:count]

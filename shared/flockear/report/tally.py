@@ -28,6 +28,7 @@ class Tally:
         self.fault_samples: Counter[tuple[str, int, Fault]] = Counter()  # by array, microphone and fault
         self.onsets: dict[str | None, array[int]] = {}  # by cage; None has the coughs that were given no cage
         self.along: dict[tuple[str, str], Doubles] = {}  # by house and aisle: stretches' coughs, spread over columns
+        self.unplaced: Counter[str] = Counter()  # by `house/aisle`: the coughs of which no more is known
         self.models: set[str] = set()
 
     def add(self, file: str, sounds: Sounds, located: Sequence[Located] = ()) -> None:
@@ -48,11 +49,20 @@ class Tally:
         for place in located:
             if place.outcome == "unclear" and place.stretch_m:
                 self._add_stretch(place.array, *place.stretch_m)
-            else:
-                self.outcomes[place.outcome] += 1
+                continue
+            self.outcomes[place.outcome] += 1
+            if place.outcome == "unclear" and self.farm:
+                house, aisle, _ = self.farm.sites[place.array]
+                self.unplaced[f"{house.id}/{aisle.id}"] += 1
 
     def coughs_of(self, cage: str | None) -> int:
         return len(self.onsets.get(cage, ()))
+
+    @property
+    def noun(self) -> str:
+        """What the smallest place is called in the aisles that were listened to: a cage or a zone."""
+        nouns = {self.farm.sites[array].aisle.cages.noun for array in self.arrays} if self.farm else set()
+        return nouns.pop() if len(nouns) == 1 else "cage"
 
     @property
     def listened_s(self) -> float:

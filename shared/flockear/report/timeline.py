@@ -10,7 +10,8 @@ import numpy as np
 
 from flockear.audio import RATE
 from flockear.ndarrays import Doubles
-from flockear.report.listened import NOT_HEARD, Minute
+from flockear.outbreaks.hearing import DEAF
+from flockear.report.listened import Minute
 
 MAX_BARS, MIN_BAR_S = 60, 10  # a shorter bar would show single coughs as high rates
 MAX_TICKS = 5  # that fit across a phone
@@ -50,7 +51,7 @@ class Bar(NamedTuple):
 
     @property
     def is_heard(self) -> bool:
-        return self.hearing >= NOT_HEARD
+        return self.hearing >= DEAF
 
     @property
     def per_minute(self) -> float:
