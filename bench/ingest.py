@@ -81,14 +81,14 @@ def main(arrays: int, seconds: int) -> None:
 
         env = {"FLOCKEAR_KAFKA_BROKERS": kafka.wait().brokers, "FLOCKEAR_SPOOL": str(folder / "spool")}
         farm = write_farm(folder / "hour.yaml", ["hour.wav"])
-        with FlockEarService("ingest", folder, env, "--farm", farm, "--stay", "--kafka-audio-mib", "2048") as service:
+        with FlockEarService("ingest", folder, env, "--farm", farm, "--stay", "--kafka-audio-mib", "4096") as service:
             wait_for(lambda: "all sent" in service.log.read_text(), "the hour to be sent")
             click.echo("An hour sent to Kafka, start-up included: {:.1f} CPU-s, {:.0f} MB".format(*usage([service])))
 
         with (folder / "hour.wav").open("rb") as hour:
             stream = serve(port := free_port(), hour.read(44), minute[: int(PACKET_S * RATE)].tobytes())
         threading.Thread(target=asyncio.run, args=[stream], daemon=True).start()
-        farm = write_farm(folder / "live.yaml", [f"tcp://{LOOPBACK}:{port}"] * arrays)
+        farm = write_farm(folder / "live.yaml", [f"tcp://{LOOPBACK}:{port}/{number}" for number in range(arrays)])
         with FlockEarService("ingest", folder, env, "--farm", farm) as service:
             service.wait()
             time.sleep(WARM_UP_S)

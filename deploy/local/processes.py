@@ -35,7 +35,7 @@ def free_port(preferred: int | None = None) -> int:
         port = secrets.choice(SPARE_PORTS)
 
 
-def http_get(url: str) -> str:
+def http_get(url: str | urllib.request.Request) -> str:
     with urllib.request.urlopen(url, timeout=30) as response:
         return str(response.read().decode())
 

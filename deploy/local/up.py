@@ -9,10 +9,12 @@ from pathlib import Path
 
 import click
 
+from deploy.local.history import seed_history
 from deploy.local.install import ROOT
 from deploy.local.processes import FLOCKEAR, LOOPBACK, FlockEarService, Process, free_port, wait_for
 from deploy.local.servers import Kafka, Prometheus, Redis
 from deploy.local.stack import PROCESSING
+from flockear.farm.file import load_farm
 
 SICK_CAGE = "h1/a1/L007-3"
 NAMES = ("ingest", *PROCESSING, "console")
@@ -34,6 +36,9 @@ def start(folder: Path, stack: ExitStack, ports: dict[str, int]) -> list[Process
     (folder / "farm.yaml").unlink(missing_ok=True)  # it names the simulator's port of the run before
     running = started(kafka, redis, prometheus, Process(simulate, logs / "simulator.log", port=port))
     wait_for((folder / "farm.yaml").exists, "the simulator's farm file")
+    if not (folder / "has-history").exists():
+        seed_history(load_farm(folder / "farm.yaml"), folder / "console")
+        (folder / "has-history").touch()
     env = {
         "FLOCKEAR_FARM": str(folder / "farm.yaml"),
         "FLOCKEAR_KAFKA_BROKERS": kafka.brokers,

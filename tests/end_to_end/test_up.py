@@ -1,9 +1,12 @@
 """`make up`, as its user meets it."""
 
+import json
 import re
 import socket
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
+from urllib.request import Request
 
 import psutil
 
@@ -19,7 +22,7 @@ def test_no_port_is_given_twice_or_while_it_is_in_use():
     assert len({taken, *ports}) == 504
 
 
-def test_it_outlives_a_service_and_keeps_its_data_for_the_next_run(tmp_path):
+def test_it_starts_with_a_history_outlives_a_service_and_keeps_its_data_for_the_next_run(tmp_path):
     folder = tmp_path / "local"
     command = [sys.executable, "-m", "deploy.local.up", "--folder", folder, "--any-ports"]
     up = Process(command, tmp_path / "up.log", port=0)
@@ -35,7 +38,9 @@ def test_it_outlives_a_service_and_keeps_its_data_for_the_next_run(tmp_path):
 
     with up:
         first = told(1)
-        assert "password" in http_get(first["Console"])
+        bearer = {"Authorization": f"Bearer {(folder / 'console/api-token').read_text().strip()}"}
+        past = f"first={(today := datetime.now(UTC).date()) - timedelta(60)}&last={today}"
+        assert len(json.loads(http_get(Request(f"{first['Console']}/api/v1/days?{past}", headers=bearer)))) >= 59
         assert "already running" in subprocess.run(command, capture_output=True, text=True).stderr
         children = psutil.Process(up.child.pid).children()
         next(child for child in children if "classifier" in child.cmdline()).kill()
