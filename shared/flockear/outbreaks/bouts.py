@@ -108,8 +108,8 @@ def _share_bouts(coughs: Records, counted: Mask) -> tuple[int, bytes, bytes]:
     share = np.zeros(len(coughs))
     share[counted] = 1 / np.maximum(placed_in_bout[bout], 1) / CERTAIN
     named = coughs["cages"][placed]
-    codes, place = np.unique(named, return_inverse=True)
-    place = place.reshape(named.shape)
+    codes = np.unique(named)
+    place = codes.searchsorted(named)
     cages = np.empty(len(codes), CAGE_TALLY)
     cages["code"] = codes
     cages["coughs"] = np.bincount(place[:, 0], minlength=len(codes)).clip(max=0xFFFF)

@@ -19,6 +19,8 @@ STRETCH_SHARE = 0.8  # of the excess near it lies in the stretch that a spike na
 HYSTERESIS = 3  # in surprise: about one bout, so that one rejected cough does not withdraw a spike
 QUIET_HOURS = (6, 12, DAY_HOURS)  # of hearing; a spike resolves after the first that could have shown it
 QUIET_BOUTS = 20  # the excess that the spike would have made in that time, had it gone on
+# Quiet is within one standard deviation of healthy or, with no more than this share of that excess left, within three.
+RECOVERED_SHARE, MAX_QUIET_SIGMAS = 0.2, 3
 
 
 def raise_cage_spike(baseline: Baseline, window: ScanWindow) -> Spike:
@@ -117,9 +119,10 @@ def follow_cage_spike(baseline: Baseline, spike: Spike, *, taken: set[str]) -> t
         if hours >= len(listened):
             break
         late_bouts, late_expected = bouts[-hours:].sum(), expected[-hours:].sum()
-        if late_bouts > late_expected + np.sqrt(late_expected):
+        missed, deviation = _missed_bouts(bouts - expected, heard, hours), np.sqrt(late_expected)
+        if late_bouts > late_expected + np.clip(RECOVERED_SHARE * missed, deviation, MAX_QUIET_SIGMAS * deviation):
             continue
-        if quiet == QUIET_HOURS[-1] or _missed_bouts(bouts - expected, heard, hours) >= QUIET_BOUTS:
+        if quiet == QUIET_HOURS[-1] or missed >= QUIET_BOUTS:
             return spike, True
     return spike, False
 

@@ -19,6 +19,7 @@ from flockear.outbreaks.spike import Spike
 from flockear.outbreaks.state import HouseState
 
 CAGES_SHARE = 0.6  # of a house's false alarms; the rest are for rises in the whole house
+ROUTINES_EVERY_HOURS, FRESH_HOURS = 24, 6  # routines are sought this often, and hourly for so long after a new spike
 MAX_NEW_SPIKES = 8  # in one evaluation, which bounds its time; the next one finds the others
 
 
@@ -49,7 +50,7 @@ def detect(
     yet, nor do spikes whose ids are `held`.
     """
     hour, calendar = ledger.last_hour, ledger.calendar
-    late_hours, is_new = sorted(late for late in late_hours if late < hour), hour != state.last_hour
+    late_hours, seeks_routines = sorted(late for late in late_hours if late < hour), _routines_are_due(state, hour)
     spikes = [
         spike for spike in state.spikes if not _is_other_flocks(spike, ledger) and not _is_old(spike.resolved, hour)
     ]
@@ -61,7 +62,7 @@ def detect(
         state = replace(state, bouts_per_hour=None, expected_per_hour=None)
         return Verdict(_with_spikes(ledger, state, spikes, now), float("-inf"))
 
-    if is_new or late_hours:
+    if seeks_routines or any(late < hour - 1 for late in late_hours):
         state = replace(state, routines=find_routines(history))
     history, known = without_routines(history, state.routines), len(spikes)
     for late in late_hours:
@@ -77,6 +78,11 @@ def detect(
     bouts, expected = found.rises.last_whole_hour()
     state = replace(state, bouts_per_hour=bouts, expected_per_hour=expected)
     return Verdict(_with_spikes(ledger, state, found.spikes, history.now), found.margin, found.baseline)
+
+
+def _routines_are_due(state: HouseState, hour: int) -> bool:
+    is_fresh = hour != state.last_hour and any(hour - spike.hour_raised <= FRESH_HOURS for spike in state.spikes)
+    return is_fresh or hour // ROUTINES_EVERY_HOURS != state.last_hour // ROUTINES_EVERY_HOURS
 
 
 def _comparable(ledger: Ledger, hour: int, spikes: Sequence[Spike]) -> History | None:

@@ -1,7 +1,7 @@
 """A house's cages as one grid, so that every zone of neighbours is a slice."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from flockear.outbreaks.hearing import Coverage
 from flockear.outbreaks.hours import unpack_codes
 
 Cells = NDArray[np.intp]  # flat places in the grid
+CACHED_ZONES = 1024  # every evaluation asks for the cages of each spike and routine several times
 
 
 class Layout:
@@ -47,6 +48,8 @@ class Layout:
                 own[:] = np.where(owners.reshape(wall_shape(aisle)).T < 0, self.nobody, places)
         self.column = column.ravel()  # of each cell
         self.size = column.size
+        self._cells = lru_cache(CACHED_ZONES)(self._find_cells)
+        self._around = lru_cache(CACHED_ZONES)(self._find_around)
         self.column_cages = np.bincount(self.column[self.covered], minlength=self.nobody + 1)
 
     @cached_property
@@ -84,6 +87,9 @@ class Layout:
 
     def cells(self, names: Iterable[str]) -> Cells:
         """Cages that have left the farm file are left out."""
+        return self._cells(tuple(names))
+
+    def _find_cells(self, names: tuple[str, ...]) -> Cells:
         places = [
             (cage.tier - 1, cage.column - 1, 2 * self.aisles[cage.aisle] + SIDES.index(cage.side))
             for cage in map(Cage.parse, names)
@@ -98,8 +104,11 @@ class Layout:
 
     def around(self, cells: Cells, *, columns: int, tiers: int) -> Cells:
         """The cages within that many columns and tiers of any of `cells`, on both sides of the aisle."""
+        return self._around(cells.tobytes(), columns, tiers)
+
+    def _find_around(self, cells: bytes, columns: int, tiers: int) -> Cells:
         grid = np.zeros(self.shape, bool)
-        for tier, column, wall in zip(*np.unravel_index(cells, self.shape), strict=True):
+        for tier, column, wall in zip(*np.unravel_index(np.frombuffer(cells, np.intp), self.shape), strict=True):
             rows = slice(max(tier - tiers, 0), tier + tiers + 1)
             grid[rows, max(column - columns, 0) : column + columns + 1, wall & ~1 : (wall | 1) + 1] = True
         return np.flatnonzero(grid.ravel() & (self.column != self.nobody))
