@@ -8,8 +8,8 @@ from grafana_foundation_sdk.cog.builder import Builder
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import dashboard as models
 
-from deploy.monitoring.alerts import ARRAY, SHIFT, SILENCE, SILENT_S, SPIKE
-from deploy.monitoring.panels import FULL, SOURCE, cage_wall, chart, listing, problems
+from deploy.monitoring.alerts import ARRAY, INCIDENT, SHIFT, SILENCE, SILENT_S, SPIKE
+from deploy.monitoring.panels import FULL, SOURCE, cage_wall, chart, heat_map, listing, problems
 
 IN_AISLE = 'house="$house", aisle="$aisle"'
 VARIABLES = {
@@ -27,10 +27,9 @@ def counted(series: str, by: str, within: str) -> str:
 
 
 def hours_heard(selector: str, by: str, across: str = "sum") -> str:
-    """In the last hour. Where nothing was heard there is no value, so that a rate shows a gap and not a zero."""
-    return (
-        f"({across} by ({by}) ({counted(f'flockear_array_heard_seconds_total{{{selector}}}', ARRAY, '1h')}) / 3600 > 0)"
-    )
+    """In the last hour, times hearing. With none there is no value, so that a rate shows a gap and not a zero."""
+    seconds = counted(f"flockear_array_exposure_seconds_total{{{selector}}}", ARRAY, "1h")
+    return f"({across} by ({by}) ({seconds}) / 3600 > 0)"
 
 
 def per_second(counter: str, by: str) -> str:
@@ -44,9 +43,11 @@ def _farm_rate(counter: str, by: str) -> str:
 def _overview() -> list[Builder[models.Panel]]:
     coughs = counted('flockear_sounds_total{label="cough"}', ARRAY, "1h")
     spikes = f"max by ({SPIKE}) (flockear_spike_bouts)"
+    incidents = f"max by ({INCIDENT}) (flockear_incident_aisles)"
+    deaf = f"group by ({ARRAY}) (flockear_deafness_open_timestamp_seconds)"
     return [
-        problems("Open spikes", f"count({spikes}) or 0 * max(flockear_last_evaluation_timestamp_seconds)"),
-        problems("Arrays not heard", f"sum({SILENCE} > bool {SILENT_S})"),
+        problems("Open incidents", f"count({incidents}) or 0 * max(flockear_last_evaluation_timestamp_seconds)"),
+        problems("Arrays silent or deaf", f"sum({deaf} or ({SILENCE} > bool {SILENT_S}))"),
         problems("Alerting cannot read Redis", "1 - (max(flockear_redis_up) or vector(0))"),
         listing(
             "Where to walk",
@@ -58,6 +59,12 @@ def _overview() -> list[Builder[models.Panel]]:
             width=FULL,
             empty="-",
         ),
+        chart(
+            "Index: bouts per 1,000 hens per hour of hearing",
+            {"{{house}}": "max by (house) (flockear_house_index)"},
+            note="Over the last 24 hours. It needs the number of hens, from the placement in the console's diary.",
+        ),
+        chart("Hearing in each house", {"{{house}}": "avg by (house) (flockear_array_hearing)"}, unit="percentunit"),
         chart(
             "Bouts an hour in each house",
             {
@@ -74,9 +81,25 @@ def _overview() -> list[Builder[models.Panel]]:
     ]
 
 
+def _house() -> list[Builder[models.Panel]]:
+    def by_section(title: str, metric: str, *, blue: bool = False) -> Builder[models.Panel]:
+        query = f'max by (aisle, from_m) ({metric}{{house="$house"}})'
+        return heat_map(title, query, rows="aisle", columns="from_m", decimals=2, blue=blue)
+
+    hearing = 'avg by (aisle) (flockear_array_hearing{house="$house"})'
+    return [
+        by_section("Bouts per cage-hour in the last day; blank is not heard", "flockear_section_bouts_per_cage_hour"),
+        by_section("Hearing in the last day", "flockear_section_hearing", blue=True),
+        chart("Hearing in each aisle", {"{{aisle}}": hearing}, unit="percentunit", width=FULL),
+    ]
+
+
 def _aisle() -> list[Builder[models.Panel]]:
     def coughs(cages: str) -> str:
-        return counted(f'flockear_cage_coughs_total{{{IN_AISLE}, cage=~"{cages}"}}', CAGE, "$__range")
+        """An aisle that was not heard shows no zeros."""
+        found = counted(f'flockear_cage_coughs_total{{{IN_AISLE}, cage=~"{cages}"}}', CAGE, "$__range")
+        heard = counted(f"flockear_array_exposure_seconds_total{{{IN_AISLE}}}", ARRAY, "$__range")
+        return f"({found} and on () {heard} > 0)"
 
     outcomes = counted(f"flockear_located_total{{{IN_AISLE}}}", "array, outcome", "1h")
     return [
@@ -98,7 +121,7 @@ def _cage() -> list[Builder[models.Panel]]:
         chart("In a spike", {"spike": 'max(flockear_cage_spike{cage="$cage"}) or 0 * max(flockear_redis_up == 1)'}).max(
             1
         ),
-        chart("Share of the last hour that its aisle was heard", {"heard": heard}, unit="percentunit"),
+        chart("Hearing of its aisle in the last hour", {"heard": heard}, unit="percentunit"),
     ]
 
 
@@ -133,6 +156,16 @@ def _health() -> list[Builder[models.Panel]]:
     return [
         listing("Seconds since each array was heard", {"seconds": f"round(clamp_max({SILENCE}, 86400))"}),
         listing("Faulty microphones", {"faulty": f"max by ({ARRAY}, channel, fault) (flockear_microphone_fault)"}),
+        chart(
+            "The ten arrays that hear least",
+            {"{{array}}": "bottomk(10, max by (array) (flockear_array_hearing))"},
+            unit="percentunit",
+        ),
+        chart(
+            "Share of the audio topic that is unread",
+            {"unread": "max(flockear_audio_unread_ratio)"},
+            unit="percentunit",
+        ),
         chart("Messages a second", {"{{topic}}": per_second("flockear_messages_total", "topic")}),
         chart("Messages waiting", {"{{topic}}": "sum by (topic) (flockear_consumer_lag_messages)"}),
         chart("From sound to done, 99th percentile", {"{{topic}}": f"histogram_quantile(0.99, {latency})"}, unit="s"),
@@ -163,6 +196,8 @@ def _dashboard(name: str, title: str, panels: list[Builder[models.Panel]], *vari
     for panel in panels:
         board.with_panel(panel)
     built: dict[str, Any] = json.loads(JSONEncoder().encode(board.build()))
+    for link in built["links"]:
+        del link["placement"]  # the SDK always asks for a menu, which hides the links
     for number, panel_json in enumerate(built["panels"], 1):
         panel_json["id"] = number
     return built
@@ -171,6 +206,7 @@ def _dashboard(name: str, title: str, panels: list[Builder[models.Panel]], *vari
 def dashboards() -> list[dict[str, Any]]:
     return [
         _dashboard("farm", "farm", _overview()),
+        _dashboard("house", "house", _house(), "house"),
         _dashboard("aisle", "aisle", _aisle(), "house", "aisle"),
         _dashboard("cage", "cage", _cage(), "house", "aisle", "cage"),
         _dashboard("behaviour", "behaviour", _behaviour(), "house", "aisle"),

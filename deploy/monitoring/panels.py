@@ -1,5 +1,6 @@
 """The few kinds of panel that the dashboards are made of."""
 
+from grafana_foundation_sdk.builders import common as common_builders
 from grafana_foundation_sdk.builders import dashboard, prometheus, stat, table, timeseries
 from grafana_foundation_sdk.models import common
 from grafana_foundation_sdk.models import dashboard as models
@@ -24,6 +25,7 @@ def chart(
     panel = timeseries.Panel().title(title).description(note).datasource(SOURCE).span(width).height(9).unit(unit).min(0)
     for number, (legend, expression) in enumerate(lines.items()):
         panel.with_target(_query(expression, number).range().legend_format(legend))
+    panel.legend(common_builders.VizLegendOptions().show_legend(True))  # the SDK hides it
     dashed = models.DynamicConfigValue("custom.lineStyle", {"fill": "dash", "dash": [10, 10]})
     return panel.override_by_regexp("/expected/", [dashed])
 
@@ -33,6 +35,7 @@ def problems(title: str, expression: str) -> stat.Panel:
     steps = [models.Threshold(None, "green"), models.Threshold(1, "red")]
     panel = stat.Panel().title(title).datasource(SOURCE).span(THIRD).height(4).with_target(_query(expression).instant())
     panel.thresholds(dashboard.ThresholdsConfig().mode(models.ThresholdsMode.ABSOLUTE).steps(steps))
+    panel.reduce_options(common_builders.ReduceDataOptions().calcs(["lastNotNull"]))
     return panel.color_mode(common.BigValueColorMode.BACKGROUND).graph_mode(common.BigValueGraphMode.NONE)
 
 
@@ -66,12 +69,18 @@ def cage_wall(title: str, by_cage: str) -> table.Panel:
     placed = f'label_replace({by_cage}, "column", "$1", "cage", ".*/[LR]([0-9]+)-[0-9]+")'
     placed = f'label_replace({placed}, "tier", "$1", "cage", ".*-([0-9]+)")'
     placed = f'label_replace({placed}, "tier", "0$1", "tier", "([0-9])")'  # so that tier 10 sorts above tier 9
-    corner = "tier\\column"  # Grafana's name for the first field of the matrix
-    panel = _table(title, [placed], FULL).min(0).decimals(0).min_width(50).align(common.FieldTextAlignment.CENTER)
-    panel.with_transformation(_transform("sortBy", sort=[{"field": "column"}]))
-    panel.with_transformation(_transform("groupingToMatrix", columnField="column", rowField="tier", valueField="Value"))
+    return heat_map(title, placed, rows="tier", columns="column")
+
+
+def heat_map(title: str, query: str, *, rows: str, columns: str, decimals: int = 0, blue: bool = False) -> table.Panel:
+    """`rows` and `columns` are labels. A cell with no series is blank, which is how "not heard" differs from zero."""
+    corner = f"{rows}\\{columns}"  # Grafana's name for the first field of the matrix
+    colors = models.FieldColorModeId.CONTINUOUS_BLUES if blue else models.FieldColorModeId.CONTINUOUS_REDS
+    panel = _table(title, [query], FULL).min(0).decimals(decimals).min_width(50).align(common.FieldTextAlignment.CENTER)
+    panel.with_transformation(_transform("sortBy", sort=[{"field": columns}]))
+    panel.with_transformation(_transform("groupingToMatrix", columnField=columns, rowField=rows, valueField="Value"))
     panel.with_transformation(_transform("sortBy", sort=[{"field": corner, "desc": True}]))
-    panel.color_scheme(dashboard.FieldColor().mode(models.FieldColorModeId.CONTINUOUS_REDS))
+    panel.color_scheme(dashboard.FieldColor().mode(colors))
     panel.cell_options(common.TableColoredBackgroundCellOptions(common.TableCellBackgroundDisplayMode.BASIC))
     plain = [
         models.DynamicConfigValue("custom.cellOptions", {"type": "auto"}),

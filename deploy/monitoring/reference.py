@@ -18,6 +18,10 @@ Every service serves `/metrics` on its `--port`. Scrape at least every 30 s, and
 The alerting service reads these from Redis at each scrape. Every replica gives the same figures, so combine them with
 `max by (...)`, never `sum`. `cage` is the full name, such as `h1/a1/L007-3`.
 
+A series that ends in `open_timestamp_seconds` exists only while its event is open. Its value is the time of the last
+evaluation, so a rule can tell an event that has ended from a service that is restarting. When a cough proves to belong
+to another cage or array, its first cage's counter does not fall; it skips that cage's next cough.
+
 | Metric | Labels | Meaning |
 |---|---|---|
 {farm}
@@ -30,9 +34,10 @@ The alerting service reads these from Redis at each scrape. Every replica gives 
 
 ## Number of series
 
-Each alerting replica exports 2 series for a cage, 10 for an array and one more for each behaviour that the array has
-heard, 4 for an open spike and one for each cage that a spike named in the last 16 days. [Alerts](alerts.md#size) has
-the total for 33,000 cages. To halve it, drop `flockear_cage_expected_coughs_per_hour`: only the cage dashboard uses it.
+Each alerting replica exports two series for each cage and for each 5 m of an aisle. An array has about a dozen, and one
+more for each behaviour that it has heard. An open spike or incident has about four, and a cage that a spike named in
+the last 16 days has one. [Alerts](alerts.md#size) has the total for 33,000 cages. To halve it, drop
+`flockear_cage_expected_coughs_per_hour`, which only the cage dashboard uses.
 """
 
 

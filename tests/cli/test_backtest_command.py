@@ -140,3 +140,19 @@ def test_an_ambiguous_date_is_read_as_told(run):
     content = table(short_outbreak(START)[0], "%d/%m/%Y %H:%M:%S")
     assert alerts(run(content, "--json", "--date-order", "dmy"))[0]["time"].startswith("2026-03-01")
     assert alerts(run(content, "--json", "--date-order", "mdy"))[0]["time"].startswith("2026-01-03")
+
+
+def test_the_quiet_hours_of_a_small_flock_are_heard(run):
+    coughs = [c for c in healthy_hours(START, 72) if c.start_sample // 16000 // HOUR % 24 < 16]
+    assert "Silences" not in run(table(coughs)).output
+
+
+@pytest.mark.parametrize(("later", "raised"), [(0.3, 1), (0.9, 0)])
+def test_a_rise_that_the_hearing_file_explains_is_no_alert(run, tmp_path, later, raised):
+    coughs = healthy_hours(START, 78) + healthy_hours(START + 72 * HOUR, 6, bouts_per_hour=0.8, seed=1)
+    rows = [
+        f"a.wav,h1-a1,{moment_of(START + n * HOUR).isoformat()},0,{HOUR},{0.3 if n < 72 else later}\n"
+        for n in range(78)
+    ]
+    (tmp_path / "hearing.csv").write_text("file,array,time,start_s,end_s,hearing\n" + "".join(rows))
+    assert len(alerts(run(table(coughs), "--json", "--hearing", f"{tmp_path}/hearing.csv"))) == raised

@@ -6,6 +6,7 @@ import math
 import re
 import socket
 import time
+from datetime import date
 
 import pytest
 import yaml
@@ -14,6 +15,7 @@ from deploy.local.processes import LOOPBACK, FlockEarService, http_get, wait_for
 from deploy.local.servers import Prometheus, Redis
 from deploy.monitoring.generate import FILES
 from flockear.messages import encode
+from flockear.outbreaks.diary import Entry
 from flockear_services.counts.store import Store
 from flockear_services.streaming.bus import Publisher, Record
 from flockear_services.streaming.topics import LOCATED, SOUNDS
@@ -22,6 +24,10 @@ from tests.support.bus import publish
 
 VARIABLES = {"$house": "h1", "$aisle": "a1", "$cage": SICK, "$__range": "1h", "$__rate_interval": "5m"}
 HOURS = 6 * 24
+# Troubles that this farm does not have. Their queries must run; test_rules.py makes them fire.
+ELSEWHERE = re.compile(
+    'wiring_fault|clock_error|duplicated|spool_ratio|undelivered|hens_heard|"stretch"|^vector.0. > 0'
+)
 
 
 def committed_queries():
@@ -43,7 +49,7 @@ def troubled_week(end_s):
     coughs = healthy_hours(start_s, HOURS, bouts_per_hour=0.1) + healthy_hours(onset_s, 4, bouts_per_hour=0.4)
     coughs += [cough(at_s) for at_s in range(onset_s, end_s, 120)]
     calls = [(at_s, "foraging" if at_s < onset_s and at_s % 60 else "greeting") for at_s in range(start_s, end_s, 30)]
-    return coughs + chunks(start_s, HOURS * HOUR, coughs, length_s=HOUR, calls=calls)
+    return coughs + chunks(start_s, HOURS * HOUR, coughs, length_s=HOUR, calls=calls, hearing=[0.05] * 4)
 
 
 async def publish_stale(kafka, located):
@@ -62,14 +68,17 @@ def test_every_query_returns_data(kafka, service_env, silent_stream, tmp_path):
     farm = farm_settings(aisles=2)  # the second is never heard
     farm["houses"][0]["aisles"][1]["arrays"][0]["source"] = silent_stream
     (tmp_path / "farm.yaml").write_text(yaml.safe_dump(farm))
-    hour_s, waiting = int(time.time()) // HOUR * HOUR, committed_queries()
+    hour_s, queries = int(time.time()) // HOUR * HOUR, committed_queries()
+    waiting = {query for query in queries if not ELSEWHERE.search(query)}
 
     def answered(prometheus, but=0):
         waiting.difference_update([q for q in waiting if any(math.isfinite(v) for _, v in prometheus.query(q))])
         return len(waiting) <= but
 
     with Redis(tmp_path / "redis", flags=["--appendonly", "no"]) as redis:
-        send(Store(redis.wait().url, make_farm(aisles=2)), troubled_week(hour_s))
+        store = Store(redis.wait().url, make_farm(aisles=2))
+        send(store, troubled_week(hour_s))
+        store.set_diary("h1", [Entry(id="1", kind="placement", first_day=date(2026, 1, 1), hens=2000)])
         env = service_env | {"FLOCKEAR_REDIS_URL": redis.url, "FLOCKEAR_FARM": str(tmp_path / "farm.yaml")}
         with (
             FlockEarService("alerting", tmp_path, env, "--console-url", "https://hens.example/") as alerting,
@@ -80,13 +89,16 @@ def test_every_query_returns_data(kafka, service_env, silent_stream, tmp_path):
             wait_for(lambda: prometheus.query("flockear_dead_letters_total"), "the first scrape")
             for start_s in (hour_s, hour_s + 5):  # twice, so that every counter is seen to rise
                 coughs = [cough(start_s + 1)]
-                (sounds,) = chunks(start_s, 5, coughs, calls=[(start_s + 2, "greeting")], faults={1: "dead"})
+                (sounds,) = chunks(
+                    start_s, 5, coughs, calls=[(start_s + 2, "greeting")], faults={1: "dead"}, hearing=[0.05] * 4
+                )
                 publish(kafka, [Record.of(LOCATED, *coughs), Record.of(SOUNDS, sounds), Record(LOCATED, None, b"?")])
                 heard = f"flockear_array_last_heard_timestamp_seconds == {start_s + 5}"
                 wait_for(lambda: prometheus.query(heard), "the chunk")  # noqa: B023
             try:
                 wait_for(lambda: answered(prometheus, but=2), "all but PipelineStalled and ConsumerLagging", 60)
-                wait_for(lambda: len(prometheus.query('ALERTS{since!="", alertstate="firing"}')) == 3, "three alerts")
+                wait_for(lambda: len(prometheus.query('ALERTS{since!="", alertstate="firing"}')) == 4, "four alerts")
+                assert not any(prometheus.query(query) for query in queries if ELSEWHERE.search(query))
                 redis.kill()
                 asyncio.run(publish_stale(kafka, cough(hour_s + 3)))
                 wait_for(lambda: answered(prometheus), "those two", 60)
@@ -100,4 +112,5 @@ def test_every_query_returns_data(kafka, service_env, silent_stream, tmp_path):
         rf"1\d\d bouts against \d\.\d\d expected since .* UTC, .* Listen: {link}", texts["CageCoughSpike"]
     )
     assert re.match(r"\d+ bouts against \d+ expected since .* UTC, in house h1\. ", texts["HouseCoughRising"])
+    assert re.match(r"It began at .* UTC, and now takes in 2 aisle\(s\) and 1 named cage", texts["CoughIncident"])
     assert re.match(r"\d+ calls \(foraging\) lately against \d+ expected", texts["BehaviorShift"])

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.system
 LINK = "http://console/cages/h1/a1/L007-3"
 SPIKE = f'scope="cage", house="h1", aisle="a1", cage="h1/a1/L007-3", since="2026-03-01 04:00 UTC", link="{LINK}"'
 RISE = 'scope="house", house="h1", since="2026-03-01 04:00 UTC", link="http://console/"'
+INCIDENT = 'house="h1", incident="h1/a1/L007-3@20260301T04", origin="h1/a1/L007-3"'
 SHIFT = 'house="h1", aisle="a1", behavior="foraging", since="2026-03-01 04:00 UTC"'
 ARRAY = 'house="h1", aisle="a1", array="h1-a1"'
 EVALUATED, ARRIVED = "flockear_last_evaluation_timestamp_seconds", "flockear_array_last_arrival_timestamp_seconds"
@@ -38,6 +39,56 @@ CASES = {
         "CageCoughSpike",
         {f"flockear_spike_open_timestamp_seconds{{{SPIKE}}}": "0 30 stale", EVALUATED: "0 30 60 stale"},
         {30: 1, 60: 0, 600: 0},
+    ),
+    "an incident that grows at 180 s": (
+        "CoughIncident",
+        {
+            f'flockear_incident_open_timestamp_seconds{{{INCIDENT}, stage="0"}}': OPEN_FROM_2_TO_4_MINUTES,
+            f'flockear_incident_open_timestamp_seconds{{{INCIDENT}, stage="1"}}': "_x6 180+30x2 stale",
+        },
+        {115: 0, 120: 1, 180: 2, 270: 0},
+    ),
+    "a stretch": (
+        "StretchCoughSpike",
+        {'flockear_spike_open_timestamp_seconds{scope="stretch", stretch="3 to 9 m"}': OPEN_FROM_2_TO_4_MINUTES},
+        AROUND_THAT,
+    ),
+    "hens in an empty house": (
+        "HensInEmptyHouse",
+        {'flockear_hens_heard_timestamp_seconds{house="h1"}': OPEN_FROM_2_TO_4_MINUTES},
+        AROUND_THAT,
+    ),
+    "a deaf array": (
+        "HearingLow",
+        {f"flockear_deafness_open_timestamp_seconds{{{ARRAY}}}": "0+30x9 stale"},
+        {115: 0, 120: 1, 300: 0},
+    ),
+    "swapped cables": (
+        "ArrayMiswired",
+        {f'flockear_array_wiring_fault{{{ARRAY}, kind="swapped", channels="1 and 2"}}': "_ 1 1 stale"},
+        {25: 0, 30: 1, 90: 0},
+    ),
+    "a clock that alerting finds behind, and another that ingest finds ahead": (
+        "ArrayClockWrong",
+        {
+            f"flockear_array_clock_error_seconds{{{ARRAY}}}": "-9000+0x5 stale",
+            'flockear_ingest_clock_offset_seconds{array="h1-a2"}': "2 2 40+0x5 2",
+        },
+        {55: 0, 60: 1, 120: 2, 180: 1, 240: 0},
+    ),
+    "two ingests": ("DuplicateIngest", {f"flockear_array_duplicated{{{ARRAY}}}": "_ 1 stale"}, {0: 0, 30: 1, 60: 0}),
+    "a topic and a spool that fill": (
+        "AudioAboutToBeLost",
+        {
+            'flockear_audio_unread_ratio{topic="audio"}': "0.1 0.4+0x9 0.1",
+            'flockear_ingest_spool_ratio{array="h1-a1"}': "0+0.1x12",
+        },
+        {145: 0, 150: 1, 305: 2, 330: 1},
+    ),
+    "messages that wait": (
+        "MessagesUndelivered",
+        {"flockear_console_undelivered_messages": "1+0x62"},
+        {1795: 0, 1800: 1},
     ),
     "a rise": (
         "HouseCoughRising",
@@ -129,7 +180,10 @@ def test_a_spike_says_which_cage_how_many_against_how_many_and_since_when(tmp_pa
         "console": LINK,
         "runbook": "docs/runbook.md#cagecoughspike",
     }
-    expected = {"exp_labels": labels | {"severity": "critical", "app": "flockear"}, "exp_annotations": texts}
+    expected = {
+        "exp_labels": labels | {"severity": "critical", "app": "flockear", "detail": "true"},
+        "exp_annotations": texts,
+    }
     promtool(
         tmp_path,
         {f"flockear_spike_{name}{{{SPIKE}}}": values for name, values in figures.items()},

@@ -32,17 +32,17 @@ def make_farm(**settings):
     return Farm.model_validate(farm_settings(**settings))
 
 
-def cough(at_s, cage=SICK, *, probability=0.9, array=None, outcome="placed", candidates=None):
+def cough(at_s, cage=SICK, *, probability=0.9, array=None, outcome="placed", candidates=None, **fields):
     start = round(at_s * RATE)
     array = array or "h1-" + (cage or SICK).split("/")[1]
-    span = {"array": array, "start_sample": start, "end_sample": start + 3200}
+    span = {"array": array, "start_sample": start, "end_sample": start + 3200, **fields}
     if cage is None:
         return Located(**span, cough_probability=0.9, model="m", outcome=outcome)
     where = {"cage": cage, "cage_probability": probability, "candidates": candidates or {cage: probability}}
     return Located(**span, cough_probability=0.9, model="m", outcome=outcome, **where)
 
 
-def chunks(start_s, seconds, coughs=(), *, array="h1-a1", length_s=5, calls=(), faults=None):
+def chunks(start_s, seconds, coughs=(), *, array="h1-a1", length_s=5, calls=(), faults=None, **fields):
     """`calls` are (time in seconds, behaviour)."""
     tagged = [(c.start_sample, "cough", None) for c in coughs if c.array == array]
     tagged += [(round(at_s * RATE), "normal", behavior) for at_s, behavior in calls]
@@ -56,9 +56,9 @@ def chunks(start_s, seconds, coughs=(), *, array="h1-a1", length_s=5, calls=(), 
             array=array,
             start_sample=first + n * length,
             end_sample=first + (n + 1) * length,
-            model="m",
             sounds=sounds,
             faults=faults or {},
+            **{"model": "m"} | fields,
         )
         for n, sounds in enumerate(held)
     ]

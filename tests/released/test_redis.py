@@ -8,6 +8,7 @@ from flockear.audio import RATE
 from flockear.messages import Located, Sounds, decode
 from flockear_services.alerting.evaluator import Evaluator
 from flockear_services.alerting.exporter import Exporter
+from tests.outbreaks.barn import HOUR, chunks, cough, healthy_hours, send
 
 
 def coughs_by_day(store):
@@ -58,3 +59,16 @@ def test_the_evaluator_continues_and_keeps_the_spike_open(store, dump, expected)
     (after,) = store.open_spikes()
     assert (after.id, after.cages, after.since) == (before.id, before.cages, before.since)
     assert coughs_by_day(store) - Counter(expected["redis"]["coughs_by_day"]) == {"2025-03-05": 1}
+
+
+def test_a_model_that_hears_three_times_as_much_raises_nothing_and_keeps_the_spike_open(store, expected):
+    (before,), evaluator = store.open_spikes(), Evaluator(store)
+    start_s, house = -(-expected["redis"]["evaluated_s"] // HOUR) * HOUR, store.farm.houses[0]
+    earlier = store.aisle_hours(house, house.aisles[0], range(start_s // HOUR - 72, start_s // HOUR - 24))
+    for at_s in range(start_s, start_s + 30 * HOUR, 3 * HOUR):
+        coughs = healthy_hours(at_s, 3, bouts_per_hour=3 * earlier.bouts.mean(), seed=at_s)
+        coughs += [cough(at_s + 7 + 300 * n, before.cages[0]) for n in range(36)]
+        send(store, coughs + chunks(at_s, 3 * HOUR, coughs, length_s=HOUR, model="new", hearing=[0.7] * 4))
+        assert evaluator.evaluate(at_s)
+        assert [spike.id for spike in store.open_spikes()] == [before.id]
+    assert [incident.id for incident in store.incidents()] == [before.id]

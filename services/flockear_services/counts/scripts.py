@@ -107,7 +107,8 @@ local latest, faults = (redis.call('HGET', arrays, array) or '0 0 {{}}'):match('
 if tonumber(latest) <= end_sample or tonumber(latest) / {RATE} > now + {MAX_AHEAD_S} then
   local fading = math.exp(-math.max(seconds, (end_sample - latest) / {RATE}) / {HEARING_MEMORY_S})
   local sum, weight = noted('hearing')
-  sum, weight = (sum or 0) * fading + seconds * piece.mean_hearing, (weight or 0) * fading + seconds
+  local recent = math.min(seconds, {HEARING_MEMORY_S})
+  sum, weight = (sum or 0) * fading + recent * piece.mean_hearing, (weight or 0) * fading + recent
   if #piece.hearing > 0 then note('hearing', sum, weight, piece.hearing) else forget('hearing') end
   latest, faults = ARGV[6], piece.faults
 end

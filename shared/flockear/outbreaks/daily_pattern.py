@@ -64,11 +64,11 @@ def learn_pattern(history: History, counts: Doubles, exposure: Doubles, normal: 
     return Pattern(counts * known, expected.min(0), expected.max(0), (expected * scale).max(0), known, learned & known)
 
 
-def departures(pattern: Pattern, windows: Indices, *, end: int | None = None) -> Departure:
+def departures(pattern: Pattern, windows: Indices, *, end: int | None = None, hourly: Doubles | float = 0) -> Departure:
     """Judge the windows of so many hours that end before row `end`, each against how far such windows have strayed.
 
     The log of count over expected has a Poisson part and an overdispersion from day to day. That is learned from few
-    days, so the tail is Student's.
+    days, so the tail is Student's. `hourly` is a further variance of single hours, for each column.
     """
     if not pattern.known.any():
         return Departure(*np.zeros((3, len(windows), pattern.known.shape[1])))
@@ -90,8 +90,17 @@ def departures(pattern: Pattern, windows: Indices, *, end: int | None = None) ->
 
     now = totals[:, None, end] - totals[:, np.maximum(end - windows, 0)]
     log_ratio, noise, expected = _compare(*now[:4])
-    chance = stdtr(freedom, -abs(log_ratio) / np.sqrt(daily_variance + noise))
+    chance = stdtr(freedom, -abs(log_ratio) / np.sqrt(daily_variance + noise + hourly / windows[:, None]))
     return Departure(now[0], expected, -np.log(np.maximum(chance, TINY)) * np.sign(log_ratio))
+
+
+def roughness(pattern: Pattern) -> Doubles:
+    """For each column, the variance of the log rate from one learned hour to the next, beyond that of counting."""
+    log_ratio, noise, _ = _compare(*pattern[:4])
+    pairs = pattern.learned[1:] & pattern.learned[:-1]
+    excess = (np.diff(log_ratio, axis=0) ** 2 - noise[1:] - noise[:-1]) / 2
+    variance: Doubles = (excess * pairs).sum(0) / (pairs.sum(0) + DAY_HOURS)
+    return variance.clip(0)
 
 
 def _compare(counts: Doubles, least: Doubles, most: Doubles, basis: Doubles) -> tuple[Doubles, Doubles, Doubles]:

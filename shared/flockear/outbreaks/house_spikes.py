@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from flockear.ndarrays import Doubles
 from flockear.outbreaks.baseline import mask_spikes, spike_rows
-from flockear.outbreaks.daily_pattern import DAY_HOURS, departures, learn_pattern
+from flockear.outbreaks.daily_pattern import DAY_HOURS, departures, learn_pattern, roughness
 from flockear.outbreaks.hearing import DEAF
 from flockear.outbreaks.hours import HOUR_S
 from flockear.outbreaks.ledger import TINY, History
@@ -19,6 +19,7 @@ from flockear.outbreaks.spike import ROUNDING_BOUTS, Spike
 
 WINDOWS_H = np.array([1, 2, 3, 6, 12, DAY_HOURS])
 LOOKS_PER_MONTH = 40  # how many independent tests those windows amount to. Set on `python -m bench.alerts`
+ROUGHNESS_ALLOWANCE = 3  # where hours swing by themselves, short windows are many more tests than that
 AISLES_SHARE = 0.15  # of these false alarms; the rest are the whole house's
 HYSTERESIS = 1.5  # in surprise
 QUIET_HOURS, QUIET_SURPRISE = 12, 1.8  # a rise ends after this long within about one standard deviation ...
@@ -87,7 +88,8 @@ class Rises:
     def _strongest(self, *, false_alarms: float) -> tuple[Spike, float]:
         """The likeliest rise, and its surprise less the bar: it is a spike from zero. `false_alarms` is per month."""
         history, aisles = self.history, self.history.layout.house.aisles
-        found = departures(self.pattern._replace(most=self.pattern.most * self._hearing_leeway()), WINDOWS_H)
+        pattern = self.pattern._replace(most=self.pattern.most * self._hearing_leeway())
+        found = departures(pattern, WINDOWS_H, hourly=ROUGHNESS_ALLOWANCE * roughness(pattern))
         unexplained = np.maximum(history.rows - WINDOWS_H, 0)[:, None] >= self._explained_rows
         found = found._replace(surprise=np.where(unexplained, found.surprise, -np.inf))
         shares = np.array([1 - AISLES_SHARE] + [AISLES_SHARE / len(aisles)] * len(aisles))

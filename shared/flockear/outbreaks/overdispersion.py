@@ -13,7 +13,7 @@ MIN_SPREAD, MAX_SPREAD = 0.05, 2.0  # no two cages are quite alike, and beyond t
 TRIMMED_SHARE = 0.01  # of the cages are left out of each variance, as perhaps sick
 # These make up for that, and for rates that stray farther than a gamma with the same variance does. The days that are
 # measured also straddle the days whose rates differ.
-SPREAD_ALLOWANCE, DAILY_ALLOWANCE = 2.0, 3.5
+SPREAD_ALLOWANCE, DAILY_ALLOWANCE = 2.0, 5.0
 UNDER_TEST_HOURS = 3  # are left out of the estimate, or a sudden outbreak would raise its own bar
 
 

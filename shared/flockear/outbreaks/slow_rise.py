@@ -8,13 +8,13 @@ from flockear.ndarrays import Doubles, Indices
 from flockear.outbreaks.daily_pattern import DAY_HOURS, PSEUDO_COUNT
 from flockear.outbreaks.ledger import TINY
 
-MIN_DAYS = 8
+MIN_DAYS = 10
 MIN_DAY_SHARE = 0.3  # of the exposure of the best day; a day with less is left out
 PRIOR_DEVIATION, PRIOR_DAYS = (
     0.17,
     2,
 )  # of a day's log rate about the trend, and the days of evidence that this is worth
-LOOKS_PER_MONTH = 12  # how many independent tests a sliding trend amounts to. Set on `python -m bench.alerts`
+LOOKS_PER_MONTH = 30  # how many independent tests a sliding trend amounts to. Set on `python -m bench.alerts`
 MIN_RISE = 1.3  # from its first days to its last; less is not worth a walk, however sure
 END_DAYS = 3  # make the first level and the last
 FLAT_SURPRISE, OVER_RISE = 1.5, 1.1  # it ends when the trend is gone, or when the rate is back within this of the first

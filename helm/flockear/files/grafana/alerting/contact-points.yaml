@@ -9,6 +9,7 @@ contactPoints:
     settings:
       url: $FLOCKEAR_NOTIFY_TO
       addresses: $FLOCKEAR_NOTIFY_ADDRESSES
+    disableResolveMessage: false
 - orgId: 1
   name: flockear-heartbeat
   receivers:
@@ -16,3 +17,10 @@ contactPoints:
     type: webhook
     settings:
       url: $FLOCKEAR_HEARTBEAT_URL
+    disableResolveMessage: true
+muteTimes:
+- orgId: 1
+  name: flockear-always
+  time_intervals:
+  - weekdays:
+    - sunday:saturday

@@ -6,6 +6,68 @@ groups:
   folder: FlockEar
   interval: 10s
   rules:
+  - uid: flockear-coughincident
+    title: CoughIncident
+    condition: firing
+    data:
+    - refId: found
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: found
+        expr: max by (house, incident, origin, since, link, stage) (max_over_time(flockear_incident_open_timestamp_seconds[1h])) >= scalar(max(max_over_time(flockear_last_evaluation_timestamp_seconds[1h])))
+        instant: true
+        range: false
+    - refId: aisles
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: aisles
+        expr: max by (house, incident, origin, since, link) (last_over_time(flockear_incident_aisles[1h]))
+        instant: true
+        range: false
+    - refId: cages
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: cages
+        expr: max by (house, incident, origin, since, link) (last_over_time(flockear_incident_cages[1h]))
+        instant: true
+        range: false
+    - refId: firing
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: firing
+        type: math
+        expression: is_number($found)
+    for: 0s
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: critical
+      app: flockear
+    annotations:
+      summary: Coughing at {{ $labels.origin }}{{ if ne $labels.stage "0" }} has grown{{ end }}
+      description: 'It began at {{ $labels.since }}, and now takes in {{ printf "%.0f" $values.aisles.Value }} aisle(s) and {{ printf "%.0f" $values.cages.Value }} named cage(s). Listen: {{ $labels.link }}'
+      console: '{{ $labels.link }}'
+      runbook: docs/runbook.md#coughincident
+    notification_settings:
+      receiver: flockear
+      group_wait: 10s
+      repeat_interval: 120h
+      group_by:
+      - alertname
+      - grafana_folder
+      - incident
   - uid: flockear-cagecoughspike
     title: CageCoughSpike
     condition: firing
@@ -17,7 +79,7 @@ groups:
         to: 0
       model:
         refId: found
-        expr: max by (house, aisle, cage, since, link) (max_over_time(flockear_spike_open_timestamp_seconds{scope="cage"}[1h])) >= scalar(max(max_over_time(flockear_last_evaluation_timestamp_seconds[1h])))
+        expr: max by (house, aisle, cage, stretch, since, link, incident) (max_over_time(flockear_spike_open_timestamp_seconds{scope="cage"}[1h])) >= scalar(max(max_over_time(flockear_last_evaluation_timestamp_seconds[1h])))
         instant: true
         range: false
     - refId: bouts
@@ -27,7 +89,7 @@ groups:
         to: 0
       model:
         refId: bouts
-        expr: max by (house, aisle, cage, since, link) (last_over_time(flockear_spike_bouts[1h]))
+        expr: max by (house, aisle, cage, stretch, since, link, incident) (last_over_time(flockear_spike_bouts[1h]))
         instant: true
         range: false
     - refId: expected
@@ -37,7 +99,7 @@ groups:
         to: 0
       model:
         refId: expected
-        expr: max by (house, aisle, cage, since, link) (last_over_time(flockear_spike_expected_bouts[1h]))
+        expr: max by (house, aisle, cage, stretch, since, link, incident) (last_over_time(flockear_spike_expected_bouts[1h]))
         instant: true
         range: false
     - refId: cages
@@ -47,7 +109,7 @@ groups:
         to: 0
       model:
         refId: cages
-        expr: max by (house, aisle, cage, since, link) (last_over_time(flockear_spike_cages[1h]))
+        expr: max by (house, aisle, cage, stretch, since, link, incident) (last_over_time(flockear_spike_cages[1h]))
         instant: true
         range: false
     - refId: firing
@@ -65,6 +127,7 @@ groups:
     labels:
       severity: critical
       app: flockear
+      detail: 'true'
     annotations:
       summary: Coughing at cage {{ $labels.cage }}
       description: '{{ printf "%.0f" $values.bouts.Value }} bouts against {{ printf "%.2f" $values.expected.Value }} expected since {{ $labels.since }}, in {{ printf "%.0f" $values.cages.Value }} cage(s) at {{ $labels.cage }}. Listen: {{ $labels.link }}'
@@ -74,13 +137,69 @@ groups:
       receiver: flockear
       group_wait: 10s
       repeat_interval: 24h
-      group_by:
-      - alertname
-      - grafana_folder
-      - house
-      - aisle
-      - cage
-      - since
+      mute_time_intervals:
+      - flockear-always
+  - uid: flockear-stretchcoughspike
+    title: StretchCoughSpike
+    condition: firing
+    data:
+    - refId: found
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: found
+        expr: max by (house, aisle, cage, stretch, since, link, incident) (max_over_time(flockear_spike_open_timestamp_seconds{scope="stretch"}[1h])) >= scalar(max(max_over_time(flockear_last_evaluation_timestamp_seconds[1h])))
+        instant: true
+        range: false
+    - refId: bouts
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: bouts
+        expr: max by (house, aisle, cage, stretch, since, link, incident) (last_over_time(flockear_spike_bouts[1h]))
+        instant: true
+        range: false
+    - refId: expected
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: expected
+        expr: max by (house, aisle, cage, stretch, since, link, incident) (last_over_time(flockear_spike_expected_bouts[1h]))
+        instant: true
+        range: false
+    - refId: firing
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: firing
+        type: math
+        expression: is_number($found)
+    for: 0s
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: critical
+      app: flockear
+      detail: 'true'
+    annotations:
+      summary: Coughing in {{ $labels.house }}/{{ $labels.aisle }}, {{ $labels.stretch }} along
+      description: '{{ printf "%.0f" $values.bouts.Value }} bouts against {{ printf "%.2f" $values.expected.Value }} expected since {{ $labels.since }}. The cage cannot be told. Listen: {{ $labels.link }}'
+      console: '{{ $labels.link }}'
+      runbook: docs/runbook.md#stretchcoughspike
+    notification_settings:
+      receiver: flockear
+      group_wait: 10s
+      repeat_interval: 24h
+      mute_time_intervals:
+      - flockear-always
   - uid: flockear-housecoughrising
     title: HouseCoughRising
     condition: firing
@@ -92,7 +211,7 @@ groups:
         to: 0
       model:
         refId: found
-        expr: max by (house, aisle, cage, since, link) (max_over_time(flockear_spike_open_timestamp_seconds{scope="house"}[1h])) >= scalar(max(max_over_time(flockear_last_evaluation_timestamp_seconds[1h])))
+        expr: max by (house, aisle, cage, stretch, since, link, incident) (max_over_time(flockear_spike_open_timestamp_seconds{scope="house"}[1h])) >= scalar(max(max_over_time(flockear_last_evaluation_timestamp_seconds[1h])))
         instant: true
         range: false
     - refId: bouts
@@ -102,7 +221,7 @@ groups:
         to: 0
       model:
         refId: bouts
-        expr: max by (house, aisle, cage, since, link) (last_over_time(flockear_spike_bouts[1h]))
+        expr: max by (house, aisle, cage, stretch, since, link, incident) (last_over_time(flockear_spike_bouts[1h]))
         instant: true
         range: false
     - refId: expected
@@ -112,7 +231,7 @@ groups:
         to: 0
       model:
         refId: expected
-        expr: max by (house, aisle, cage, since, link) (last_over_time(flockear_spike_expected_bouts[1h]))
+        expr: max by (house, aisle, cage, stretch, since, link, incident) (last_over_time(flockear_spike_expected_bouts[1h]))
         instant: true
         range: false
     - refId: firing
@@ -130,6 +249,7 @@ groups:
     labels:
       severity: critical
       app: flockear
+      detail: 'true'
     annotations:
       summary: Coughing is rising in house {{ $labels.house }}{{ if $labels.aisle }}, aisle {{ $labels.aisle }}{{ end }}
       description: '{{ printf "%.0f" $values.bouts.Value }} bouts against {{ printf "%.0f" $values.expected.Value }} expected since {{ $labels.since }}, in house {{ $labels.house }}{{ if $labels.aisle }}, aisle {{ $labels.aisle }}{{ end }}. Listen: {{ $labels.link }}'
@@ -139,13 +259,8 @@ groups:
       receiver: flockear
       group_wait: 10s
       repeat_interval: 24h
-      group_by:
-      - alertname
-      - grafana_folder
-      - house
-      - aisle
-      - cage
-      - since
+      mute_time_intervals:
+      - flockear-always
   - uid: flockear-behaviorshift
     title: BehaviorShift
     condition: firing
@@ -193,7 +308,7 @@ groups:
     noDataState: OK
     execErrState: KeepLast
     labels:
-      severity: info
+      severity: warning
       app: flockear
     annotations:
       summary: The calls in {{ $labels.house }}/{{ $labels.aisle }} have changed
@@ -202,14 +317,87 @@ groups:
     notification_settings:
       receiver: flockear
       group_wait: 10s
-      repeat_interval: 24h
+      repeat_interval: 120h
       group_by:
       - alertname
       - grafana_folder
       - house
       - aisle
-      - cage
       - since
+  - uid: flockear-hensinemptyhouse
+    title: HensInEmptyHouse
+    condition: firing
+    data:
+    - refId: found
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: found
+        expr: max by (house, since) (max_over_time(flockear_hens_heard_timestamp_seconds[1h])) >= scalar(max(max_over_time(flockear_last_evaluation_timestamp_seconds[1h])))
+        instant: true
+        range: false
+    - refId: firing
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: firing
+        type: math
+        expression: is_number($found)
+    for: 0s
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: critical
+      app: flockear
+    annotations:
+      summary: Hens are heard in house {{ $labels.house }}, which is marked empty
+      description: They have been heard since {{ $labels.since }}. No spike is raised there until the diary has their placement.
+      runbook: docs/runbook.md#hensinemptyhouse
+    notification_settings:
+      receiver: flockear
+      group_wait: 10s
+      repeat_interval: 24h
+  - uid: flockear-hearinglow
+    title: HearingLow
+    condition: firing
+    data:
+    - refId: found
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: found
+        expr: max by (house, aisle, array) (max_over_time(flockear_deafness_open_timestamp_seconds[1h])) >= scalar(max(max_over_time(flockear_last_evaluation_timestamp_seconds[1h])))
+        instant: true
+        range: false
+    - refId: firing
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: firing
+        type: math
+        expression: is_number($found)
+    for: 120s
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: warning
+      app: flockear
+    annotations:
+      summary: Array {{ $labels.array }} hears far less than it should
+      description: Audio arrives from {{ $labels.house }}/{{ $labels.aisle }}, but most coughs there would be missed. Its silence is not good news.
+      runbook: docs/runbook.md#hearinglow
+    notification_settings:
+      receiver: flockear
+      group_wait: 10s
+      repeat_interval: 24h
   - uid: flockear-arraynotlistening
     title: ArrayNotListening
     condition: firing
@@ -284,6 +472,191 @@ groups:
       receiver: flockear
       group_wait: 10s
       repeat_interval: 24h
+  - uid: flockear-arraymiswired
+    title: ArrayMiswired
+    condition: firing
+    data:
+    - refId: found
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: found
+        expr: max by (house, aisle, array, kind, channels) (flockear_array_wiring_fault) == 1
+        instant: true
+        range: false
+    - refId: firing
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: firing
+        type: math
+        expression: is_number($found)
+    for: 0s
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: warning
+      app: flockear
+    annotations:
+      summary: 'Array {{ $labels.array }}: channels {{ $labels.channels }} are {{ $labels.kind }}'
+      description: Until that is mended, coughs near those microphones in {{ $labels.house }}/{{ $labels.aisle }} get only a stretch or the aisle.
+      runbook: docs/runbook.md#arraymiswired
+    notification_settings:
+      receiver: flockear
+      group_wait: 10s
+      repeat_interval: 24h
+  - uid: flockear-arrayclockwrong
+    title: ArrayClockWrong
+    condition: firing
+    data:
+    - refId: found
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: found
+        expr: max by (array) (abs(flockear_array_clock_error_seconds) or abs(flockear_ingest_clock_offset_seconds) > 10)
+        instant: true
+        range: false
+    - refId: firing
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: firing
+        type: math
+        expression: is_number($found)
+    for: 60s
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: warning
+      app: flockear
+    annotations:
+      summary: The clock of array {{ $labels.array }} is wrong
+      description: Set the clock of the machine that {{ $labels.array }} is plugged into. Audio that is dated wrongly raises no spike.
+      runbook: docs/runbook.md#arrayclockwrong
+    notification_settings:
+      receiver: flockear
+      group_wait: 10s
+      repeat_interval: 24h
+  - uid: flockear-duplicateingest
+    title: DuplicateIngest
+    condition: firing
+    data:
+    - refId: found
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: found
+        expr: max by (house, aisle, array) (flockear_array_duplicated)
+        instant: true
+        range: false
+    - refId: firing
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: firing
+        type: math
+        expression: is_number($found)
+    for: 0s
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: warning
+      app: flockear
+    annotations:
+      summary: Two ingests are sending array {{ $labels.array }}
+      description: Its coughs are counted once, but the work is done twice. Stop one of the two.
+      runbook: docs/runbook.md#duplicateingest
+    notification_settings:
+      receiver: flockear
+      group_wait: 10s
+      repeat_interval: 24h
+  - uid: flockear-audioabouttobelost
+    title: AudioAboutToBeLost
+    condition: firing
+    data:
+    - refId: found
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: found
+        expr: max by (buffer) (label_replace(flockear_audio_unread_ratio >= 0.4, "buffer", "the $1 topic", "topic", "(.*)") or label_replace(flockear_ingest_spool_ratio > 0.5, "buffer", "the spool of $1", "array", "(.*)"))
+        instant: true
+        range: false
+    - refId: firing
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: firing
+        type: math
+        expression: is_number($found)
+    for: 120s
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: critical
+      app: flockear
+    annotations:
+      summary: Audio is piling up in {{ $labels.buffer }}
+      description: The oldest audio is deleted unheard once {{ $labels.buffer }} is full. Check Kafka and the classifiers.
+      runbook: docs/runbook.md#audioabouttobelost
+    notification_settings:
+      receiver: flockear
+      group_wait: 10s
+      repeat_interval: 24h
+  - uid: flockear-messagesundelivered
+    title: MessagesUndelivered
+    condition: firing
+    data:
+    - refId: found
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: found
+        expr: max(flockear_console_undelivered_messages) > 0
+        instant: true
+        range: false
+    - refId: firing
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: firing
+        type: math
+        expression: is_number($found)
+    for: 1800s
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: warning
+      app: flockear
+    annotations:
+      summary: The console cannot deliver its messages
+      description: For half an hour, an address given to the console has refused its messages or has not answered.
+      runbook: docs/runbook.md#messagesundelivered
+    notification_settings:
+      receiver: flockear
+      group_wait: 10s
+      repeat_interval: 24h
   - uid: flockear-pipelinestalled
     title: PipelineStalled
     condition: firing
@@ -309,7 +682,7 @@ groups:
         expression: is_number($found)
     for: 120s
     noDataState: OK
-    execErrState: Alerting
+    execErrState: KeepLast
     labels:
       severity: critical
       app: flockear
@@ -420,7 +793,7 @@ groups:
         expression: is_number($found)
     for: 0s
     noDataState: OK
-    execErrState: KeepLast
+    execErrState: OK
     labels:
       severity: none
       app: flockear
@@ -432,3 +805,40 @@ groups:
       receiver: flockear-heartbeat
       group_interval: 1m
       repeat_interval: 5m
+  - uid: flockear-prometheusdown
+    title: PrometheusDown
+    condition: firing
+    data:
+    - refId: found
+      datasourceUid: flockear-prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: found
+        expr: vector(0) > 0
+        instant: true
+        range: false
+    - refId: firing
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: firing
+        type: math
+        expression: is_number($found)
+    for: 120s
+    noDataState: OK
+    execErrState: Alerting
+    labels:
+      severity: critical
+      app: flockear
+    annotations:
+      summary: Grafana cannot reach Prometheus
+      description: No other alert can be raised or resolved here until Prometheus answers. The console still shows incidents.
+      runbook: docs/runbook.md#prometheusdown
+    notification_settings:
+      receiver: flockear
+      group_wait: 10s
+      repeat_interval: 24h
