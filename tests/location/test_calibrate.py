@@ -15,12 +15,13 @@ from tests.location.aisles import clap, write_farm, write_recording
 
 WIDE = ["L001-1", "R002-4", "L005-4", "R006-1", "L010-2", "R011-3", "L016-4", "R016-1"]
 NEAR = ["L001-1", "R001-4", "L002-4", "R003-1", "L004-2", "R004-3", "L006-4", "R006-1"]
+LONG = np.vstack([SPREAD, np.add(SPREAD, [12.5, 0, 0])])
 PRESET = {"model": "xvf3100", "position_m": [1.8, 0, 2.9]}
 
 
-def calibrate(folder, true_m, cages, *flags, named=None):
-    """The farm file has SPREAD for the cages WIDE, and PRESET for NEAR."""
-    farm, ears = one_aisle(SPREAD), Ears(true_m)
+def calibrate(folder, true_m, cages, *flags, named=None, stated_m=SPREAD):
+    """The farm file has `stated_m` for the cages WIDE, and PRESET for NEAR."""
+    farm, ears = one_aisle(stated_m), Ears(true_m)
     path = write_farm(folder, farm)
     if cages is NEAR:
         tree = yaml.safe_load(path.read_text())
@@ -92,3 +93,16 @@ def test_claps_that_prove_nothing_correct_nothing(tmp_path, named, message):
     assert result.exit_code == 1
     assert message in result.output
     assert "mics_m" not in result.output
+
+
+def test_a_long_array_is_tested_by_the_microphones_beside_the_claps(tmp_path):
+    report = json.loads(calibrate(tmp_path, LONG, WIDE, "--json", stated_m=LONG).stdout)
+    assert (report["trusted"], report["findings"], report["tested_channels"]) == (True, [], [0, 1, 2, 3])
+
+
+def test_cables_from_the_far_end_of_a_long_array_are_found(tmp_path):
+    assert np.allclose(corrected(calibrate(tmp_path, LONG[::-1], WIDE, stated_m=LONG)), LONG[::-1])
+
+
+def test_claps_cannot_place_a_pair_of_microphones(tmp_path):
+    assert "fewer than 4 microphones" in calibrate(tmp_path, SPREAD[:2], WIDE, stated_m=SPREAD[:2]).stderr

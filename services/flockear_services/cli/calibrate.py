@@ -40,7 +40,7 @@ def command(
     """Check an array from a recording of one clap at each of CAGES, in order, such as L001-1 R001-4 ...
 
     Clap at the middle of each cage's front, at about eight cages: near and far, high and low, on both sides. The claps
-    must be the loudest sounds. The exit status is 1 if the claps cannot be explained.
+    must be the loudest sounds. Test a long array about 10 m at a time. The exit status is 1 if the claps cannot be explained.
     """
     if bool(cages) == bool(windows_path):
         raise InputError("name the cages that were clapped at, in order, or give --windows; one of the two")
@@ -83,6 +83,8 @@ def _text_lines(result: Calibration, site: Site) -> Iterator[str]:
         note = "" if clap.explained else "  does not fit the others"
         yield f"{clap.start_s:7.1f} s  {clap.cage:<20}{before:>8}" + f"{after:>11}" * bool(result.corrected) + note
     yield ""
+    if len(result.tested_channels) < len(site.array.channels):
+        yield f"These claps test only channels {', '.join(map(str, result.tested_channels))}."
     if not result.trusted:
         yield "No change to the array explains these claps. Check the times above, and the cages and their order."
     elif not result.corrected:

@@ -12,6 +12,7 @@ from flockear.errors import InputError
 from flockear.farm import Array, Farm, Site
 from flockear.farm.boards import is_board
 from flockear.farm.cages import Cage
+from flockear.location.clapped import Clapped
 from flockear.location.claps import clap_place_m, path_lengths_m
 from flockear.location.locate import Locator
 from flockear.location.survey import Survey, survey
@@ -36,6 +37,7 @@ class Calibration(NamedTuple):
     trusted: bool  # False if no account of the array explains the claps; nothing is then corrected
     findings: list[str]
     corrected: dict[str, Any]  # keys of the array's entry: channels, and board or mics_m. Empty if it is sound.
+    tested_channels: list[int]  # of a long array, those that heard the claps
 
 
 def calibrate(farm: Farm, site: Site, claps: Sequence[tuple[Cage, Cough]]) -> Calibration:
@@ -47,29 +49,31 @@ def calibrate(farm: Farm, site: Site, claps: Sequence[tuple[Cage, Cough]]) -> Ca
         if (cage.house, cage.aisle) != (house.id, aisle.id):
             raise InputError(f"{cage} is not in {house.id}/{aisle.id}, where array {array.id} hangs")
     places_m = np.array([clap_place_m(aisle, cage) for cage, _ in claps])
-    found = survey(np.array(array.mics_m), places_m, np.array([path_lengths_m(clap, site) for _, clap in claps]))
-    trusted = bool(np.mean(found.explained) >= MIN_EXPLAINED)
-    findings = _findings(array, found) if trusted else []
+    clapped = Clapped.of(array, places_m, [clap for _, clap in claps])
+    part, clips = site._replace(array=clapped.array(array)), [clapped.clip(clap) for _, clap in claps]
+    found = survey(np.array(part.array.mics_m), places_m, np.array([path_lengths_m(clip, part) for clip in clips]))
+    trusted, whole = bool(np.mean(found.explained) >= MIN_EXPLAINED), clapped.widened(found, array)
+    findings = _findings(array, whole) if trusted else []
 
     # The clips keep their order of channels, so the microphones take that order.
-    mics_m = found.mics_m[np.argsort(found.rows)].tolist() if findings else array.mics_m
-    new_aisle = aisle.model_copy(update={"arrays": [array.model_copy(update={"mics_m": mics_m})]})
-    mended = Farm(timezone=farm.timezone, houses=[house.model_copy(update={"aisles": [new_aisle]})])
-    columns = zip(
-        claps, _errors_m(farm, claps, places_m), _errors_m(mended, claps, places_m), found.explained, strict=True
-    )
+    mics_m = found.mics_m[np.argsort(found.rows)].tolist() if findings else part.array.mics_m
+    mended = site._replace(array=part.array.model_copy(update={"mics_m": mics_m}))
+    as_stated = [clapped._replace(rows=clapped.mics).clip(clap) for _, clap in claps]
+    before_m, after_m = _errors_m(farm, part, as_stated, places_m), _errors_m(farm, mended, clips, places_m)
+    columns = zip(claps, before_m, after_m, found.explained, strict=True)
     errors = [
         ClapError(clap.start_sample / RATE, str(cage), before, after, fits)
         for (cage, clap), before, after, fits in columns
     ]
-    return Calibration(errors, trusted, findings, _corrected(array, found) if findings else {})
+    return Calibration(errors, trusted, findings, _corrected(array, whole) if findings else {}, part.array.channels)
 
 
-def _errors_m(farm: Farm, claps: Sequence[tuple[Cage, Cough]], places_m: Doubles) -> Iterator[float | None]:
+def _errors_m(farm: Farm, site: Site, clips: Sequence[Cough], places_m: Doubles) -> Iterator[float | None]:
     """A board measures only a direction, so its error is how far off that is at the clap's distance."""
-    locator = Locator(farm)
-    for (_, clap), place_m in zip(claps, places_m, strict=True):
-        mics_m, position_m = farm.site(clap.array).array.mics_m, locator.locate(clap).position_m
+    aisles = [site.aisle.model_copy(update={"arrays": [site.array]})]
+    locator = Locator(Farm(timezone=farm.timezone, houses=[site.house.model_copy(update={"aisles": aisles})]))
+    for clip, place_m in zip(clips, places_m, strict=True):
+        mics_m, position_m = site.array.mics_m, locator.locate(clip).position_m
         if position_m is None:
             yield None
             continue
