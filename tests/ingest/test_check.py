@@ -33,7 +33,7 @@ def test_a_sound_installation_passes_once_prometheus_scrapes_it(tmp_path, farm, 
             wait_for(lambda: prometheus.query("flockear_array_last_arrival_timestamp_seconds"), "a scrape")
             results = check(farm, env=env)
     assert [name for name, (ok, _) in results.items() if ok] == [
-        *("farm file", "array a", "model", "Kafka", "Redis", "notifications", "Prometheus")
+        *("farm file", "array a", "model", "Kafka", "wiring", "Redis", "notifications", "Prometheus")
     ]
     assert "covers 60 minutes of a classifier outage" in results["Kafka"][1]
     assert "nobody is notified" in results["notifications"][1]

@@ -1,4 +1,4 @@
-"""audio -> sounds, coughs and clips"""
+"""audio -> sounds, coughs, clips and arrivals"""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import click
 
 from flockear.behavior.model import load_behavior_model
 from flockear.behavior.tag import tag_calls
+from flockear.location.wiring.arrivals import time_arrivals
 from flockear.messages import Chunk
 from flockear.recognition.classify import classify
 from flockear.recognition.clips import pick_clips
@@ -16,7 +17,7 @@ from flockear_services.runtime.service import Service, service_options
 from flockear_services.streaming.delivery import Outputs, Route
 from flockear_services.streaming.heads import Rollout
 from flockear_services.streaming.kafka_settings import KafkaSettings, kafka_options
-from flockear_services.streaming.topics import AUDIO, CLIPS, COUGHS, SOUNDS
+from flockear_services.streaming.topics import ARRIVALS, AUDIO, CLIPS, COUGHS, SOUNDS
 from flockear_services.streaming.worker import consume
 
 
@@ -34,6 +35,7 @@ def command(model_path: Path | None, behavior_path: Path | None, kafka: KafkaSet
         sounds, coughs, embeddings = classify(chunk, await rollout.model(), meter)
         clips = pick_clips(chunk, sounds, embeddings, rollout.base)
         sounds = tag_calls(chunk, sounds, behaviors)
-        return [(SOUNDS, sounds), *((COUGHS, cough) for cough in coughs), *((CLIPS, clip) for clip in clips)]
+        timed = [(ARRIVALS, arrivals)] if (arrivals := time_arrivals(chunk, coughs)) else []
+        return [(SOUNDS, sounds), *((COUGHS, cough) for cough in coughs), *((CLIPS, clip) for clip in clips), *timed]
 
     service.run(consume(service, kafka, [Route(AUDIO, Chunk, handle)], rollout.watch(service, kafka)))

@@ -69,6 +69,8 @@ class Outputs:
         spikes = self.backtest.spikes() if self.backtest else []
         for line in summary_lines(self.tally, spikes):
             click.echo(line, err=self.as_json)
+        for sentence in self.tally.wiring.values():
+            click.echo(sentence, err=True)
         if self.paths.hearing:
             write_hearing(self.paths.hearing, hearing_of(self.tally))
         if self.report and self.paths.report:

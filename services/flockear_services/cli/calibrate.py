@@ -40,7 +40,8 @@ def command(
     """Check an array from a recording of one clap at each of CAGES, in order, such as L001-1 R001-4 ...
 
     Clap at the middle of each cage's front, at about eight cages: near and far, high and low, on both sides. The claps
-    must be the loudest sounds. Test a long array about 10 m at a time. The exit status is 1 if the claps cannot be explained.
+    must be the loudest sounds. Test a long array about 10 m at a time. The exit status is 1 if the claps cannot be
+    explained.
     """
     if bool(cages) == bool(windows_path):
         raise InputError("name the cages that were clapped at, in order, or give --windows; one of the two")

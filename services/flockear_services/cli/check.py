@@ -16,6 +16,7 @@ import click
 from flockear.errors import InputError, OutageError
 from flockear.farm import Array, Farm
 from flockear.farm.file import load_farm
+from flockear.location.wiring.verdicts import layout_of, wiring_faults
 from flockear.recognition.model import load_model
 from flockear_services.counts.store import Store
 from flockear_services.ingest.listen import describe_levels, listen
@@ -33,6 +34,7 @@ from flockear_services.streaming.bus import TIMEOUT_S, reader
 from flockear_services.streaming.kafka_settings import KafkaSettings, kafka_options
 from flockear_services.streaming.retention import looks
 from flockear_services.streaming.topics import AUDIO, TOPICS
+from flockear_services.streaming.wiring import read_verdicts
 
 AT_ONCE = 32  # checks; a live array takes six seconds, nearly all of it waiting
 MARKS = {"ok": ("ok  ", "green"), "warning": ("WARN", "yellow"), "failed": ("FAIL", "red")}
@@ -80,6 +82,7 @@ def command(
     checks["model"] = lambda: load_model(model_path).name
     if servers:
         checks["Kafka"] = lambda: asyncio.run(_kafka(kafka, farm))
+        checks["wiring"] = lambda: asyncio.run(_wiring(kafka, arrays))
         checks["Redis"] = partial(_redis, redis_url, farm)
         checks["notifications"] = partial(_notifications, notify, notified_elsewhere)
     if servers and prometheus_url:
@@ -144,6 +147,17 @@ async def _kafka(kafka: KafkaSettings, farm: Farm) -> str:
     if missing := sum(kafka.name(topic) not in existing for topic in TOPICS):
         notes.append(f"the first service to start will create {missing} topics")
     return "; ".join(notes)
+
+
+async def _wiring(kafka: KafkaSettings, arrays: list[Array]) -> str:
+    try:
+        verdicts = {verdict.array: verdict for verdict in await read_verdicts(kafka)}
+    except OutageError as error:
+        raise OutageError("not known, as Kafka is away") from error
+    judged = [one for one in arrays if one.id in verdicts and verdicts[one.id].layout == layout_of(one)]
+    if faults := [fault.sentence for array in judged for fault in wiring_faults(verdicts[array.id], array)]:
+        raise InputError(" ".join(faults))
+    return f"the running self-check has listened to {len(judged)} of {len(arrays)} arrays, and holds no fault"
 
 
 def _notifications(notify: str, elsewhere: bool) -> str:

@@ -19,6 +19,12 @@ LATENCY = Histogram(
     buckets=(1, 2, 3, 4, 5, 5.5, 5.75, 5.8, 5.9, 6, 6.5, 7, 10, 30, 120, 600),
 )
 
+WIRING_FAULT = Gauge(
+    "flockear_array_wiring_fault",
+    "1 while the self-check holds these channels to be `swapped` or `misplaced`. Every localizer reports it.",
+    ["house", "aisle", "array", "kind", "channels"],
+)
+
 INGEST_CONNECTED = Gauge("flockear_ingest_connected", "1 while the array's source delivers audio.", ["array"])
 INGEST_SECONDS = Counter("flockear_ingest_audio_seconds", "Audio captured.", ["array"])
 INGEST_GAP_SECONDS = Counter("flockear_ingest_gap_seconds", "Time lost to overruns and outages.", ["array"])

@@ -3,20 +3,19 @@
 import asyncio
 
 import msgspec
-from aiokafka import TopicPartition
 
 from flockear.errors import InputError
 from flockear.messages.versioned import decode_versioned
 from flockear.recognition.bundle import Head
 from flockear.recognition.model import Model
 from flockear_services.runtime.service import Service, log
-from flockear_services.streaming.bus import Publisher, Record, read_until, reader
+from flockear_services.streaming.bus import Record
+from flockear_services.streaming.compacted import follow
 from flockear_services.streaming.kafka_settings import KafkaSettings
 from flockear_services.streaming.topics import HEADS
 
 VERSION = 1
 TITLE = "adapted"
-POLL_MS = 2000  # the broker answers sooner when a head arrives
 
 
 class Order(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,21 +47,10 @@ class Rollout:
         await service.retry_until_available(lambda: self._follow(kafka))
 
     async def _follow(self, kafka: KafkaSettings) -> None:
-        key, name = self.base.network_id.encode(), kafka.name(HEADS)
-        async with reader(kafka, fetch_max_wait_ms=POLL_MS) as consumer:
-            async with Publisher(kafka) as publisher:
-                numbers = await (await publisher.connect()).partitions_for(name)
-            partitions = [TopicPartition(name, number) for number in numbers]
-            consumer.assign(partitions)
-            ends = await consumer.end_offsets(partitions)
-            records = [record for at, end in ends.items() if end async for record in read_until(consumer, at, end)]
-            for partition, end in ends.items():
-                consumer.seek(partition, end)
-            while True:
-                if ours := [record for record in records if record.key == key]:
-                    self._obey(ours[-1].value or b"")
-                self._caught_up.set()
-                records = [await consumer.getone()]
+        async for values in follow(kafka, HEADS):
+            if (ours := values.get(self.base.network_id.encode())) is not None:
+                self._obey(ours)
+            self._caught_up.set()
 
     def _obey(self, data: bytes) -> None:
         try:

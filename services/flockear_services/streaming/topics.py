@@ -35,6 +35,8 @@ AUDIO = Topic("audio", hours=1, holds_audio=True)  # may hold workers' speech
 SOUNDS = Topic("sounds", hours=7 * 24)
 COUGHS = Topic("coughs", hours=24, holds_audio=True)
 LOCATED = Topic("located", hours=7 * 24)
+ARRIVALS = Topic("arrivals", hours=24)
+WIRING = Topic("wiring", hours=6, compacted=True)  # a message a minute for each array, which every localizer reads
 CLIPS = Topic("clips", hours=24, holds_audio=True)
 HEADS = Topic("heads", hours=7 * 24, compacted=True)
 DEAD = Topic("dead-letters", hours=7 * 24, holds_rejects=True, one_partition=True)
@@ -42,4 +44,4 @@ HELD = Topic("held", hours=7 * 24, holds_rejects=True, one_partition=True)
 RECORDINGS = Topic("recordings", hours=7 * 24, compacted=True)  # which files were sent; no audio
 CLOCK = Topic("clock", hours=1, one_partition=True)  # empty messages, by which ingest reads the broker's clock
 
-TOPICS = (AUDIO, SOUNDS, COUGHS, LOCATED, CLIPS, HEADS, DEAD, HELD, RECORDINGS, CLOCK)
+TOPICS = (AUDIO, SOUNDS, COUGHS, LOCATED, ARRIVALS, WIRING, CLIPS, HEADS, DEAD, HELD, RECORDINGS, CLOCK)

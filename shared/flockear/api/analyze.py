@@ -15,6 +15,7 @@ from flockear.farm import Farm
 from flockear.pipeline.parallel import MIN_PARALLEL_S, run_all
 from flockear.pipeline.recording import Recording, by_arrays, recordings_of, usual_arrays
 from flockear.pipeline.rows import Dating, Hearing, Sound, hearing_of, sounds_of
+from flockear.pipeline.self_check import SelfCheck
 from flockear.pipeline.settings import Settings
 from flockear.pipeline.settling import settled
 from flockear.pipeline.stages import Findings
@@ -45,6 +46,11 @@ class Analysis(Iterator[Sound]):
         return list(hearing_of(self.tally))
 
     @property
+    def wiring(self) -> list[str]:
+        """What the self-check has found so far, a sentence each."""
+        return list(self.tally.wiring.values())
+
+    @property
     def dates(self) -> list[Dating]:
         """Of each recording, before any is read."""
         zone = self.tally.timezone
@@ -55,7 +61,7 @@ class Analysis(Iterator[Sound]):
     ) -> Iterator[tuple[Recording, Findings]]:
         """The same analysis chunk by chunk. Each chunk is in `tally` by the time that it is yielded.
 
-        `on_heard` is given each chunk at once, before its coughs are settled with those of other arrays and chunks.
+        `on_heard` is given each chunk before its coughs are settled with those of other arrays and chunks.
         """
         found, farm = self._heard(keep_clips, on_heard), self.tally.farm
         for recording, findings in settled(found, self.recordings, farm) if farm else found:
@@ -63,12 +69,19 @@ class Analysis(Iterator[Sound]):
             yield recording, findings
 
     def _heard(self, keep_clips: bool, on_heard: OnHeard | None) -> Iterator[tuple[Recording, Findings]]:
+        farm, locator = self._settings.farm, self._settings.pipeline.locator
+        found = self._unchecked(keep_clips or farm is not None)  # the self-check may locate a cough again
+        if farm and locator:
+            found = SelfCheck(farm, locator, self.tally.wiring).run(found, self.recordings)
+        for recording, findings in found:
+            if on_heard:
+                on_heard(recording, findings)
+            yield recording, findings
+
+    def _unchecked(self, keep_clips: bool) -> Iterator[tuple[Recording, Findings]]:
         for recording, chunks in run_all(self._settings, self.recordings, jobs=self._jobs, keep_clips=keep_clips):
             try:
-                for findings in chunks:
-                    if on_heard:
-                        on_heard(recording, findings)
-                    yield recording, findings
+                yield from ((recording, findings) for findings in chunks)
             except InputError as error:
                 self._on_error(error)
 

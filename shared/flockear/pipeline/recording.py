@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cached_property
 from pathlib import Path
 
 from flockear.audio.channels import share, union
@@ -30,6 +31,11 @@ class Recording:
     @property
     def start_sample(self) -> int:
         return self.dated.start_sample
+
+    @cached_property
+    def is_pipe(self) -> bool:
+        """Its audio may be live, so what was heard must not wait for what follows."""
+        return isinstance(self.source, Path) and not self.source.is_file()
 
     def chunks(self) -> Iterator[Chunk]:
         """Those of each array in turn, from one reading of the source. Raises InputError."""

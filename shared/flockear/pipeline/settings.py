@@ -29,8 +29,7 @@ class Settings:
 
     def run(self, recording: Recording) -> Iterator[Findings]:
         """Raises InputError."""
-        is_pipe = isinstance(recording.source, Path) and not recording.source.is_file()
-        return self.pipeline.run(recording.chunks(), live=is_pipe)
+        return self.pipeline.run(recording.chunks(), live=recording.is_pipe)
 
     def __getstate__(self) -> dict[str, object]:
         """Another process loads the models for itself."""

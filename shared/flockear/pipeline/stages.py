@@ -9,7 +9,9 @@ from flockear.behavior.tag import tag_calls
 from flockear.errors import InputError
 from flockear.farm import Farm
 from flockear.location.locate import Locator
+from flockear.location.wiring.arrivals import time_arrivals
 from flockear.messages import Chunk, Cough, Located, Sounds
+from flockear.messages.wiring import Arrivals
 from flockear.recognition.classify import classify
 from flockear.recognition.hearing import HearingMeter
 from flockear.recognition.model import load_model
@@ -25,6 +27,7 @@ class Findings(NamedTuple):
     sounds: Sounds
     coughs: list[Cough]
     located: list[Located]
+    arrivals: Arrivals | None = None  # evidence for the self-check
 
 
 class Pipeline:
@@ -39,7 +42,8 @@ class Pipeline:
             heard = [classify(chunk, self.model, meter) for chunk in group]
             sounds = [tag_calls(chunk, one.sounds, self.behaviors) for chunk, one in zip(group, heard, strict=True)]
             located = [[self.locator.locate(cough) for cough in one.coughs] if self.locator else [] for one in heard]
-            yield from map(Findings, sounds, [one.coughs for one in heard], located)
+            coughs = [one.coughs for one in heard]
+            yield from map(Findings, sounds, coughs, located, map(time_arrivals, group, coughs))
 
 
 def _in_groups(chunks: Iterator[Chunk], size_bytes: int) -> Iterator[list[Chunk]]:

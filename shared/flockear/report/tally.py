@@ -21,6 +21,7 @@ class Tally:
         self.recordings: dict[tuple[str, str], Listened] = {}  # by file and array
         self.arrays: dict[str, ArrayHearing] = {}
         self.dated_by: dict[str, str] = {}  # by file
+        self.wiring: dict[object, str] = {}  # a sentence for each thing that the self-check found
         self.failures: list[str] = []  # a line for each file that could not be read to its end
         self.labels: Counter[str] = Counter()
         self.behaviors: Counter[str] = Counter()
