@@ -61,11 +61,11 @@ def test_coughs_are_settled_across_files_as_if_all_were_known_at_once(monkeypatc
     assert sum(place.outcome == "neighbour" for place in places(results)) > 20
 
 
-def test_one_recorders_findings_are_held_for_seconds_only():
+def test_one_recorders_findings_are_held_for_about_a_minute():
     found, recordings = night(0, ["a1"])
     unread = iter(found)
     next(settled(unread, recordings, FARM))
-    assert len(list(unread)) == len(found) - 4
+    assert len(list(unread)) > len(found) - 16
 
 
 def test_what_was_found_before_an_error_comes_before_it():

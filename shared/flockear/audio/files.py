@@ -16,9 +16,10 @@ from flockear.errors import InputError
 OPTIONS = {
     # Playlists are left out: they would make FFmpeg open other files.
     "format_whitelist": "wav,w64,flac,aiff,caf,au,wv,mp3,ogg,aac,mov,asf,matroska,avi,mpegts,amr",
-    "max_size": str(256 * 1024),  # bytes in a WAV packet
     "max_probe_packets": "1",  # FFmpeg would search 32 of them for surround sound in disguise
 }
+# Of a WAV packet. Large ones read faster, but FFmpeg's search of the first takes 10 ms, which a header does not need.
+PACKET_BYTES, HEADER_PACKET_BYTES = 256 * 1024, 4096
 
 
 class Header(NamedTuple):
@@ -48,7 +49,7 @@ def read_header(path: Path) -> Header:
     """What is known without decoding. It is empty for a file that cannot be read. A pipe is not opened."""
     try:
         if path.is_file():
-            with _opened(path) as container:
+            with _opened(path, HEADER_PACKET_BYTES) as container:
                 stream = audio_stream(container)
                 seconds = container.duration / av.time_base if container.duration else None
                 if "ignore_length" in container.options and (bit_rate := stream.codec_context.bit_rate):
@@ -61,14 +62,14 @@ def read_header(path: Path) -> Header:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[InputContainer]:
+def _opened(path: Path, packet_bytes: int = PACKET_BYTES) -> Iterator[InputContainer]:
     """Puts the path before every error that is raised while the file is open."""
     try:
         status = path.stat()
         if stat.S_ISREG(status.st_mode) and not status.st_size:
             raise InputError("the file is empty")
         outgrown = stat.S_ISREG(status.st_mode) and _outgrew_header(path, status.st_size)
-        options = OPTIONS | ({"ignore_length": "1"} if outgrown else {})
+        options = OPTIONS | {"max_size": str(packet_bytes)} | ({"ignore_length": "1"} if outgrown else {})
         with av.open(f"file:{path}", options=options) as container:
             yield container
     except InputError as error:

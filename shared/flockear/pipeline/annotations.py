@@ -51,8 +51,7 @@ class Annotations:
             selection = next(numbers), "Spectrogram 1", _channel(recording, cough), *times_s, LOW_HZ, HIGH_HZ
             in_file = Path(cough.file).absolute(), cough.start_s
             rows.append((*selection, *in_file, "cough", cough.cough_probability, cough.cage, cough.array))
-        if rows or table.mode == "w":
-            table.write(rows)
+        table.write(rows)
 
 
 def _names(recordings: Sequence[Recording]) -> list[str]:

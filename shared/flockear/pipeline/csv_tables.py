@@ -23,6 +23,8 @@ class Table:
         self.path, self.columns, self.delimiter, self.mode = path, columns, delimiter, "w"
 
     def write(self, rows: Iterable[Iterable[object]]) -> None:
+        if self.mode == "a" and not (rows := list(rows)):
+            return
         with self.path.open(self.mode, newline="", encoding="utf-8", errors="replace") as file:
             writer = csv.writer(file, delimiter=self.delimiter)
             if self.mode == "w" and self.columns:
@@ -33,16 +35,24 @@ class Table:
 
 def sound_row(sound: Sound) -> Iterable[object]:
     """Under SOUND_COLUMNS."""
-    heard = sound.file, sound.array, sound.time, sound.start_s, sound.end_s, sound.label, sound.cough_probability
+    heard = (
+        as_cell(sound.file),
+        as_cell(sound.array),
+        sound.time,
+        sound.start_s,
+        sound.end_s,
+        sound.label,
+        sound.cough_probability,
+    )
     placed = (
-        sound.cage,
+        as_cell(sound.cage),
         sound.cage_probability,
         sound.outcome,
         json.dumps(sound.candidates) if sound.candidates else None,
     )
     position_m = sound.position_m or (None, None, None)
     stretch_m = sound.stretch_m or (None, None)
-    return map(as_cell, (*heard, sound.behavior, *position_m, *placed, sound.model, *stretch_m))
+    return *heard, as_cell(sound.behavior), *position_m, *placed, as_cell(sound.model), *stretch_m
 
 
 def write_hearing(path: Path, minutes: Iterable[Hearing]) -> None:

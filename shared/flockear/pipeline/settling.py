@@ -21,6 +21,7 @@ from flockear.pipeline.recording import Recording
 from flockear.pipeline.stages import Findings
 
 CONTEXT = (CONTEXT_S + 1) * RATE  # on each side of a cough: its bout, and the other arrays' onsets of that
+STEP = 60 * RATE  # of a file, between two settlings, each of which repeats the context
 MAX_IN_MEMORY = 128  # chunks; more than the context of a source with many arrays
 NEVER = 2**62  # later than any sample
 
@@ -45,7 +46,9 @@ def settled(
         try:
             for recording, findings in found:
                 queue.put(_Held(numbers[recording], findings, list(map(coughs.add, findings.located))))
-                yield from release(min(findings.sounds.start_sample, next_starts[numbers[recording]]))
+                heard_until = min(findings.sounds.start_sample, next_starts[numbers[recording]])
+                if heard_until >= coughs.until + CONTEXT + STEP * bool(recording.dated.frames):  # a pipe has no length
+                    yield from release(heard_until)
         except InputError:
             yield from release(NEVER)
             raise
@@ -55,7 +58,7 @@ def settled(
 class _Coughs:
     def __init__(self, farm: Farm) -> None:
         self.settled: dict[int, Located] = {}  # by ticket
-        self._farm, self._tickets, self._until = farm, itertools.count(), -NEVER
+        self._farm, self._tickets, self.until = farm, itertools.count(), -NEVER
         self._later: list[tuple[int, int, Located]] = []  # a heap of onset, ticket and cough
         self._near: list[tuple[int, int, Located]] = []
 
@@ -67,11 +70,11 @@ class _Coughs:
         """Every cough before `heard_until` has been added. Returns the time until which all are now settled."""
         while self._later and self._later[0][0] < heard_until:
             self._near.append(heapq.heappop(self._later))
-        due = range(self._until, heard_until - CONTEXT)
+        due = range(self.until, heard_until - CONTEXT)
         if any(onset in due for onset, _, _ in self._near):
             results = zip(self._near, settle([cough for _, _, cough in self._near], self._farm), strict=True)
             self.settled |= {ticket: result for (onset, ticket, _), result in results if onset in due}
-        self._until = due.stop
+        self.until = due.stop
         self._near = [entry for entry in self._near if entry[0] >= due.stop - CONTEXT]
         return due.stop
 
