@@ -12,6 +12,7 @@ from flockear.recognition.classify import classify
 from flockear.recognition.clips import pick_clips
 from flockear.recognition.hearing import HearingMeter
 from flockear.recognition.model import load_model
+from flockear.recognition.withholding import without_speech
 from flockear_services.runtime.options import behavior_model_option, model_option
 from flockear_services.runtime.service import Service, service_options
 from flockear_services.streaming.delivery import Outputs, Route
@@ -36,6 +37,7 @@ def command(model_path: Path | None, behavior_path: Path | None, kafka: KafkaSet
         clips = pick_clips(chunk, sounds, embeddings, rollout.base)
         sounds = tag_calls(chunk, sounds, behaviors)
         timed = [(ARRIVALS, arrivals)] if (arrivals := time_arrivals(chunk, coughs)) else []
+        coughs = [without_speech(cough) for cough in coughs]
         return [(SOUNDS, sounds), *((COUGHS, cough) for cough in coughs), *((CLIPS, clip) for clip in clips), *timed]
 
     service.run(consume(service, kafka, [Route(AUDIO, Chunk, handle)], rollout.watch(service, kafka)))

@@ -42,9 +42,11 @@ def find_masked(response: SteeredResponse, cough: Cough, mask: CoughMask) -> tup
         mass = np.exp(cells.log_prior - cells.log_prior.max())
         return Belief(cells.centres_m, np.arange(len(mass)), mass / mass.sum()), None
 
-    weights = mask.weights()[kept]
-    spectra = masks.cells(clip, mics, mask.start_sample - cough.pcm_start_sample, weights.shape[1])
-    signals, pairs = masks.resynthesised(masks.phases(spectra) * weights), all_pairs(len(mics))
+    weights, first, pairs = mask.weights()[kept], mask.start_sample - cough.pcm_start_sample, all_pairs(len(mics))
+    if cough.phases_only:
+        signals = cough.pcm.audio()[max(first, 0) :][: (weights.shape[1] + 1) * masks.HOP].T[mics]
+    else:
+        signals = masks.weighted_phases(clip, mics, first, weights)
     strengths = np.sqrt(GAIN * np.vecdot(signals, signals))
     curves = correlate(signals, pairs, reach=response.reach + ECHO_REACH, steps=response.steps)
     curves = curves * strengths[pairs].prod(axis=1, keepdims=True)

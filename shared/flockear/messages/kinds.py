@@ -102,6 +102,7 @@ class Cough(Excerpt, frozen=True, kw_only=True):
     model: Name
     mics: list[Annotated[int, msgspec.Meta(ge=0)]] = []  # of a long array, channel i is microphone mics[i]
     mask: CoughMask | None = None  # a model that classifies clips gives none
+    phases_only: bool = False  # it may have held speech, so `pcm` has only the weighted phases of the mask's cells
 
     def __post_init__(self) -> None:
         super().__post_init__()

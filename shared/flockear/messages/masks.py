@@ -71,3 +71,8 @@ def resynthesised(spectra: Spectra) -> Floats:
     hops[:, :-1] = frames[..., :HOP]
     hops[:, 1:] += frames[..., HOP:]
     return hops.reshape(len(hops), -1)
+
+
+def weighted_phases(channels: Floats, rows: list[int], first: int, weights: Floats) -> Floats:
+    """What the localizer listens to: (rows, samples) from sample `first`, with each cell as loud as its weight."""
+    return resynthesised(phases(cells(channels, rows, first, weights.shape[1])) * weights)

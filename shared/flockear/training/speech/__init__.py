@@ -1,0 +1,1 @@
+"""Trains the network that keeps human speech out of stored audio."""
