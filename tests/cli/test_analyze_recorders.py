@@ -123,7 +123,7 @@ def test_an_outside_reader_finds_the_coughs_in_the_raven_table_and_the_audacity_
     for name in "20270101_010000.wav", "20270101_020000.wav":
         shutil.copy(scene / "h1-a1.wav", tmp_path / "night" / name)
     assert not flockear(
-        "analyze", "night", "--farm", "farm.yaml", "--raven", "all.txt", "--audacity", "night"
+        "analyze", "night", "--farm", "farm.yaml", "--raven", "all.txt", "--audacity", "labels/"
     ).exit_code
     times_s = np.array([(cough["start_s"], cough["end_s"]) for cough in coughs(found)])
 
@@ -134,7 +134,7 @@ def test_an_outside_reader_finds_the_coughs_in_the_raven_table_and_the_audacity_
     assert raven.df["Begin Path"].iloc[-1] == str(tmp_path / "night/20270101_020000.wav")
     assert list(raven.df["Selection"]) == list(range(1, len(boxes) + 1))
 
-    labels = crowsetta.formats.seq.AudSeq.from_file("night/20270101_020000.labels.txt")
+    labels = crowsetta.formats.seq.AudSeq.from_file("labels/20270101_020000.labels.txt")
     assert np.column_stack([labels.start_times, labels.end_times]) == pytest.approx(times_s)
     assert f"cough {SICK}" in list(labels.labels)
 
@@ -143,9 +143,9 @@ def test_a_threshold_decides_what_is_a_cough_in_every_process(scene, tmp_path, f
     threshold = float(np.quantile([cough["cough_probability"] for cough in coughs(found)], 0.3)) - 1e-4
     for name in "a.wav", "b.wav":
         shutil.copy(scene / "h1-a1.wav", tmp_path / "night" / name)
-    strict = coughs(
-        rows(flockear("analyze", "night", "--farm", "farm.yaml", "--json", "--threshold", threshold, "--jobs", 2))
-    )
+    result = flockear("analyze", "night", "--farm", "farm.yaml", "--json", "--threshold", threshold, "--jobs", 2)
+    strict = coughs(rows(result))
+    assert "the raised threshold misses more coughs" in result.stderr
     assert 0 < len(strict) / 2 < len(coughs(found))
     assert min(cough["cough_probability"] for cough in strict) >= round(threshold, 4)
 

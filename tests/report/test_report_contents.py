@@ -143,3 +143,16 @@ def test_an_aviary_has_zones_and_a_cough_with_no_place_has_its_aisle(written):
     assert "1  h1/a1 (too unclear to place along it)" in text
     assert "Aisle, where no more is known Count h1/a1 1" in text
     assert not re.findall(r".{20}\bcages?\b", text, re.IGNORECASE)
+
+
+def test_dead_microphones_are_not_heard_even_by_a_model_that_measures_no_hearing(written):
+    report = report_of(farm_of())
+    listen(report, 0, 60, faults=dict.fromkeys(range(4), "dead"))
+    assert said(report, written(report)).count("The flock could not be heard") == 2
+
+
+def test_without_a_farm_the_summary_still_says_what_is_missing():
+    report = report_of(None)
+    listen(report, 0, 60, hearing=[0.9])
+    report.tally.failures.append("a.wav: the file is empty")
+    assert "The counts are incomplete: 1 file could not be read." in summary_lines(report.tally, [])

@@ -1,5 +1,6 @@
 """`flockear analyze`"""
 
+import os
 import sys
 from pathlib import Path
 
@@ -22,6 +23,13 @@ from flockear_services.runtime.options import (
 )
 
 
+def _file_or_folder(_context: click.Context, _option: click.Parameter, text: str | None) -> Path | None:
+    """A path that ends in a slash is a folder, which is made if need be."""
+    if text and text.endswith(("/", os.sep)):
+        Path(text).mkdir(parents=True, exist_ok=True)
+    return Path(text) if text else None
+
+
 @click.command()
 @click.argument("paths", metavar="RECORDINGS...", nargs=-1, required=True, type=PATH)
 @farm_option(required=False)
@@ -40,8 +48,20 @@ from flockear_services.runtime.options import (
 @click.option(
     "--hearing", "hearing_path", type=PATH, help="Write each array's hearing in each minute to this CSV file."
 )
-@click.option("--raven", "raven_path", type=PATH, help="Write the coughs as a Raven selection table: a file or folder.")
-@click.option("--audacity", "audacity_path", type=PATH, help="Write the coughs as Audacity labels: a file or folder.")
+@click.option(
+    "--raven",
+    "raven_path",
+    metavar="PATH",
+    callback=_file_or_folder,
+    help="Write the coughs as a Raven selection table: a file or folder.",
+)
+@click.option(
+    "--audacity",
+    "audacity_path",
+    metavar="PATH",
+    callback=_file_or_folder,
+    help="Write the coughs as Audacity labels: a file or folder.",
+)
 @report_option
 @click.option("--jobs", type=click.IntRange(1), show_default="one for each core", help="Recordings analysed at once.")
 def command(

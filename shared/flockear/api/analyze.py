@@ -19,6 +19,7 @@ from flockear.pipeline.self_check import SelfCheck
 from flockear.pipeline.settings import Settings
 from flockear.pipeline.settling import settled
 from flockear.pipeline.stages import Findings
+from flockear.recognition.model import load_model
 from flockear.report.tally import Tally
 
 OnHeard = Callable[[Recording, Findings], None]
@@ -76,7 +77,7 @@ class Analysis(Iterator[Sound]):
         for recording, findings in found:
             if on_heard:
                 on_heard(recording, findings)
-            yield recording, findings
+            yield recording, findings if keep_clips else findings._replace(coughs=[])
 
     def _unchecked(self, keep_clips: bool) -> Iterator[tuple[Recording, Findings]]:
         for recording, chunks in run_all(self._settings, self.recordings, jobs=self._jobs, keep_clips=keep_clips):
@@ -122,6 +123,7 @@ def analyze(
     )
     _ = settings.pipeline  # a bad bundle is reported before any recording is
     tally = Tally(loaded, zone)
+    tally.is_stricter = threshold is not None and threshold > load_model(settings.model_path).head.threshold
 
     def fail(error: InputError) -> None:
         if on_error is None:

@@ -34,7 +34,10 @@ def summary_lines(tally: Tally, spikes: Sequence[Spike]) -> Iterator[str]:
     yield from _hearing(tally, audibility)
     for array, channel, fault, seconds in tally.faults():
         yield f"Channel {channel} of {array} was {fault} for {seconds:,.0f} s."
+    gaps = "; ".join(audibility.gaps())
     if tally.farm is None:
+        if gaps and audibility.heard_s:
+            yield f"The counts are incomplete: {gaps}."
         yield "Add --farm to find each cough's cage."
         return
     yield from _places(tally)
@@ -42,8 +45,8 @@ def summary_lines(tally: Tally, spikes: Sequence[Spike]) -> Iterator[str]:
     yield from (spike.sentence(tally.timezone) for spike in spikes)
     if not audibility.heard_s:
         yield "Spikes cannot be judged: check the microphones, their gain and the noise around them."
-    elif gaps := list(audibility.gaps()):
-        yield f"{'More' if spikes else 'What was heard raised no alert, but spikes'} may be hidden: {'; '.join(gaps)}."
+    elif gaps:
+        yield f"{'More' if spikes else 'What was heard raised no alert, but spikes'} may be hidden: {gaps}."
     elif not spikes:
         yield "No spike."
 

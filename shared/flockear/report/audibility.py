@@ -31,6 +31,7 @@ class Audibility:
         self.unheard_cages = sum(array.unheard_cages for array in self.arrays if array.unheard_s < array.listened_s)
         self.hearing = _mean([minute for own in minutes.values() for minute in own])
         self.unread_files, self._noun = len(tally.failures), tally.noun
+        self._is_stricter = tally.is_stricter
 
     def gaps(self) -> Iterator[str]:
         """What the counts leave out. Where there is any, "no spike" and "no coughs" cannot be said of the whole."""
@@ -40,6 +41,8 @@ class Audibility:
             yield f"{counted(self.unheard_cages, self._noun)} could not be heard"
         if self.unread_files:
             yield f"{counted(self.unread_files, 'file')} could not be read"
+        if self._is_stricter:
+            yield "the raised threshold misses more coughs than hearing shows"
         if self.hearing is not None and self.hearing < POOR and not self.unheard_s:
             yield f"only about {self.hearing:.0%} of coughs could be heard"
 

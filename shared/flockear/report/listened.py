@@ -64,12 +64,13 @@ class ArrayHearing:
 
     def __init__(self, site: Site | None) -> None:
         self._coverage = coverage_of(site) if site else None
+        self._mics = len(site.array.mics_m) if site else 0
         self._heard_s, self._measured_s = np.zeros(len(self._coverage.cages) if self._coverage else 0), 0.0  # by column
 
     def add(self, sounds: Sounds) -> float | None:
         """Returns the chunk's hearing: the mean over the cages or, where there are none, over the microphones."""
-        if not sounds.hearing:
-            return None
+        if not sounds.hearing:  # a model that cannot measure it still hears nothing through dead microphones
+            return 0 if self._mics and list(sounds.faults.values()).count("dead") == self._mics else None
         if not (self._coverage and len(self._heard_s)):
             return sum(sounds.hearing) / len(sounds.hearing)
         hearing, cages = self._coverage.by_column(sounds.hearing), self._coverage.cages

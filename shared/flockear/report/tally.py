@@ -23,6 +23,7 @@ class Tally:
         self.dated_by: dict[str, str] = {}  # by file
         self.wiring: dict[object, str] = {}  # a sentence for each thing that the self-check found
         self.failures: list[str] = []  # a line for each file that could not be read to its end
+        self.is_stricter = False  # the threshold is above the one that hearing is measured for
         self.labels: Counter[str] = Counter()
         self.behaviors: Counter[str] = Counter()
         self.outcomes: Counter[str] = Counter()  # as in Located, but `stretch` for an unclear cough that has one
