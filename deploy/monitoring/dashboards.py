@@ -18,6 +18,8 @@ VARIABLES = {
     "cage": f"label_values(flockear_cage_coughs_total{{{IN_AISLE}}}, cage)",
 }
 CAGE = "house, aisle, cage"
+INDEX = "Index: bouts per 1,000 hens per hour of hearing"
+FROM_DIARY = "Yesterday and today. It comes from the console, whose diary must give the number of hens."
 WHEN_COUNTED = "Plotted when counted, so a backlog shows as a bump. Alerts go by when the sound was made."
 
 
@@ -59,11 +61,7 @@ def _overview() -> list[Builder[models.Panel]]:
             width=FULL,
             empty="-",
         ),
-        chart(
-            "Index: bouts per 1,000 hens per hour of hearing",
-            {"{{house}}": "max by (house) (flockear_house_index)"},
-            note="Over the last 24 hours. It needs the number of hens, from the placement in the console's diary.",
-        ),
+        chart(INDEX, {"{{house}}": 'max by (house) (flockear_house_index{period="all"})'}, note=FROM_DIARY),
         chart("Hearing in each house", {"{{house}}": "avg by (house) (flockear_array_hearing)"}, unit="percentunit"),
         chart(
             "Bouts an hour in each house",
@@ -82,15 +80,14 @@ def _overview() -> list[Builder[models.Panel]]:
 
 
 def _house() -> list[Builder[models.Panel]]:
-    def by_section(title: str, metric: str, *, blue: bool = False) -> Builder[models.Panel]:
-        query = f'max by (aisle, from_m) ({metric}{{house="$house"}})'
-        return heat_map(title, query, rows="aisle", columns="from_m", decimals=2, blue=blue)
-
+    columns = 'max by (aisle, column) (flockear_column_bouts_per_hour{house="$house"})'
+    index = 'max by (period) (flockear_house_index{house="$house"})'
     hearing = 'avg by (aisle) (flockear_array_hearing{house="$house"})'
+    title = "Bouts per cage-hour since yesterday; blank is not heard"
     return [
-        by_section("Bouts per cage-hour in the last day; blank is not heard", "flockear_section_bouts_per_cage_hour"),
-        by_section("Hearing in the last day", "flockear_section_hearing", blue=True),
-        chart("Hearing in each aisle", {"{{aisle}}": hearing}, unit="percentunit", width=FULL),
+        heat_map(title, columns, rows="aisle", columns="column", decimals=2),
+        chart(INDEX, {"{{period}}": index}, note=FROM_DIARY),
+        chart("Hearing in each aisle", {"{{aisle}}": hearing}, unit="percentunit"),
     ]
 
 

@@ -72,15 +72,14 @@ def cage_wall(title: str, by_cage: str) -> table.Panel:
     return heat_map(title, placed, rows="tier", columns="column")
 
 
-def heat_map(title: str, query: str, *, rows: str, columns: str, decimals: int = 0, blue: bool = False) -> table.Panel:
+def heat_map(title: str, query: str, *, rows: str, columns: str, decimals: int = 0) -> table.Panel:
     """`rows` and `columns` are labels. A cell with no series is blank, which is how "not heard" differs from zero."""
     corner = f"{rows}\\{columns}"  # Grafana's name for the first field of the matrix
-    colors = models.FieldColorModeId.CONTINUOUS_BLUES if blue else models.FieldColorModeId.CONTINUOUS_REDS
     panel = _table(title, [query], FULL).min(0).decimals(decimals).min_width(50).align(common.FieldTextAlignment.CENTER)
     panel.with_transformation(_transform("sortBy", sort=[{"field": columns}]))
     panel.with_transformation(_transform("groupingToMatrix", columnField=columns, rowField=rows, valueField="Value"))
     panel.with_transformation(_transform("sortBy", sort=[{"field": corner, "desc": True}]))
-    panel.color_scheme(dashboard.FieldColor().mode(colors))
+    panel.color_scheme(dashboard.FieldColor().mode(models.FieldColorModeId.CONTINUOUS_REDS))
     panel.cell_options(common.TableColoredBackgroundCellOptions(common.TableCellBackgroundDisplayMode.BASIC))
     plain = [
         models.DynamicConfigValue("custom.cellOptions", {"type": "auto"}),

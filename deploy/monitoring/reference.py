@@ -4,6 +4,7 @@ from prometheus_client.metrics import MetricWrapperBase
 
 from flockear_services.alerting.exporter import FAMILIES
 from flockear_services.console import intake
+from flockear_services.console.metrics import FAMILIES as CONSOLE_FAMILIES
 from flockear_services.runtime import metrics
 
 PAGE = """\
@@ -26,6 +27,14 @@ to another cage or array, its first cage's counter does not fall; it skips that 
 |---|---|---|
 {farm}
 
+## The console
+
+The console gives these from its own folder, so that Grafana shows the same index and map as its pages.
+
+| Metric | Labels | Meaning |
+|---|---|---|
+{console}
+
 ## Each process
 
 | Metric | Labels | Meaning |
@@ -34,7 +43,7 @@ to another cage or array, its first cage's counter does not fall; it skips that 
 
 ## Number of series
 
-Each alerting replica exports two series for each cage and for each 5 m of an aisle. An array has about a dozen, and one
+Each alerting replica exports two series for each cage. An array has about a dozen, and one
 more for each behaviour that it has heard. An open spike or incident has about four, and a cage that a spike named in
 the last 16 days has one. [Alerts](alerts.md#size) has the total for 33,000 cages. To halve it, drop
 `flockear_cage_expected_coughs_per_hour`, which only the cage dashboard uses.
@@ -53,4 +62,5 @@ def metrics_page(notice: str) -> str:
         for family in metric.describe()
     ]
     farm = [_row(*family) for family in FAMILIES]
-    return PAGE.format(notice=notice, farm="\n".join(farm), process="\n".join(process))
+    console = [_row(*family) for family in CONSOLE_FAMILIES]
+    return PAGE.format(notice=notice, farm="\n".join(farm), console="\n".join(console), process="\n".join(process))

@@ -161,10 +161,9 @@ def test_an_empty_house_ends_its_incident_at_once_and_hens_in_it_are_reported(st
     evaluator.evaluate(later_s)
     assert (store.open_spikes(), store.states()["h1"].hens_heard) == ([], moment_of(later_s))
 
-    store.set_diary("h1", [empty, replace(empty, id="2", kind="placement", hens=2000)])
+    store.set_diary("h1", [empty, replace(empty, id="2", kind="placement")])
     evaluator.evaluate(later_s)
     assert ([spike.cages for spike in store.open_spikes()], store.states()["h1"].hens_heard) == ([[SICK]], None)
-    assert store.overviews()["h1"].index > 0
 
 
 def test_an_array_that_goes_deaf_is_reported_and_its_spike_stays_open(store):

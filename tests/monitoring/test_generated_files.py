@@ -63,6 +63,13 @@ def test_an_incident_notifies_and_its_spikes_do_not():
     assert routes["CoughIncident"]["group_by"] == ["alertname", "grafana_folder", "incident"]
 
 
+def test_every_metric_that_a_rule_or_a_panel_names_is_exported():
+    files = generated_files()
+    exported = set(re.findall(r"flockear_\w+", files.pop(ROOT / "docs/metrics.md")))
+    named = {name.removesuffix("_bucket") for text in files.values() for name in re.findall(r"flockear_\w+", text)}
+    assert named <= exported
+
+
 def test_no_alert_has_a_severity_that_kube_prometheus_stack_inhibits():
     assert "info" not in {rule["labels"]["severity"] for rule in load("prometheus-rules.yaml")["groups"][0]["rules"]}
 

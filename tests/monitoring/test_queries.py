@@ -6,7 +6,6 @@ import math
 import re
 import socket
 import time
-from datetime import date
 
 import pytest
 import yaml
@@ -15,7 +14,6 @@ from deploy.local.processes import LOOPBACK, FlockEarService, http_get, wait_for
 from deploy.local.servers import Prometheus, Redis
 from deploy.monitoring.generate import FILES
 from flockear.messages import encode
-from flockear.outbreaks.diary import Entry
 from flockear_services.counts.store import Store
 from flockear_services.streaming.bus import Publisher, Record
 from flockear_services.streaming.topics import LOCATED, SOUNDS
@@ -24,9 +22,9 @@ from tests.support.bus import publish
 
 VARIABLES = {"$house": "h1", "$aisle": "a1", "$cage": SICK, "$__range": "1h", "$__rate_interval": "5m"}
 HOURS = 6 * 24
-# Troubles that this farm does not have. Their queries must run; test_rules.py makes them fire.
+# These must run, but find nothing here: test_rules.py makes the troubles happen, and the last two are the console's.
 ELSEWHERE = re.compile(
-    'wiring_fault|clock_error|duplicated|spool_ratio|undelivered|hens_heard|"stretch"|^vector.0. > 0'
+    'wiring_fault|clock_error|duplicated|undelivered|hens_heard|"stretch"|^vector.0. > 0|spool_ratio|_index|_column_'
 )
 
 
@@ -76,9 +74,7 @@ def test_every_query_returns_data(kafka, service_env, silent_stream, tmp_path):
         return len(waiting) <= but
 
     with Redis(tmp_path / "redis", flags=["--appendonly", "no"]) as redis:
-        store = Store(redis.wait().url, make_farm(aisles=2))
-        send(store, troubled_week(hour_s))
-        store.set_diary("h1", [Entry(id="1", kind="placement", first_day=date(2026, 1, 1), hens=2000)])
+        send(Store(redis.wait().url, make_farm(aisles=2)), troubled_week(hour_s))
         env = service_env | {"FLOCKEAR_REDIS_URL": redis.url, "FLOCKEAR_FARM": str(tmp_path / "farm.yaml")}
         with (
             FlockEarService("alerting", tmp_path, env, "--console-url", "https://hens.example/") as alerting,

@@ -30,6 +30,11 @@ def test_a_cough_at_a_seam_counts_for_the_array_that_heard_it_best():
     assert cages(both, SEAM) == [("neighbour", None), ("placed", FIRST)]
 
 
+def test_a_doubtful_cage_at_an_arrays_end_gives_way_to_a_sure_one_further_along():
+    both = [heard(1, LAST, 9.4, 12, probability=0.4), heard(1, "h1/a1/L026-3", 15.2, 11, array="h1-a1b", probability=1)]
+    assert cages(both, SEAM) == [("neighbour", None), ("placed", "h1/a1/L026-3")]
+
+
 def test_a_cough_that_each_array_leaves_to_the_other_counts_once():
     both = [heard(1, None, 9.8, 12, outcome="neighbour"), heard(1, None, 9.4, 9, outcome="neighbour", array="h1-a1b")]
     assert cages(both, SEAM) == [("unclear", None), ("neighbour", None)]
@@ -37,7 +42,7 @@ def test_a_cough_that_each_array_leaves_to_the_other_counts_once():
 
 @pytest.mark.parametrize(("later_s", "x_m", "cage"), [(0.4, 9.8, FIRST), (0, 17.1, "h1/a1/L029-2")])
 def test_two_coughs_apart_in_time_or_place_are_two(later_s, x_m, cage):
-    both = [heard(1, LAST, 9.4, 12), heard(1 + later_s, cage, x_m, 15, array="h1-a1b")]
+    both = [heard(1, LAST, 9.4, 12, probability=1), heard(1 + later_s, cage, x_m, 15, array="h1-a1b", probability=1)]
     assert [each.cage for each in settle(both, SEAM)] == [LAST, cage]
 
 

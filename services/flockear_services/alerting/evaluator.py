@@ -10,14 +10,12 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from flockear.farm import House
-from flockear.farm.cages import has_cage
 from flockear.outbreaks.bouts import Tally, tally_house
 from flockear.outbreaks.deafness import find_deafness, hens_heard
 from flockear.outbreaks.detect import detect
 from flockear.outbreaks.diary import Entry
 from flockear.outbreaks.hours import HOUR_S, cage_of
 from flockear.outbreaks.ledger import HISTORY_HOURS, Ledger
-from flockear.outbreaks.overview import Overview, overview
 from flockear.outbreaks.settle import REACH_AISLES
 from flockear.outbreaks.setups import across_setups
 from flockear.outbreaks.shifts import find_shifts
@@ -34,7 +32,6 @@ READ_HOURS = 24  # at a time, when a ledger is rebuilt
 class Evaluator:
     def __init__(self, store: Store) -> None:
         self.store, self.farm, self._evaluations = store, store.farm, Evaluations(store)
-        self._cages = {h.id: sum(int(has_cage(aisle).sum()) for aisle in h.aisles) for h in self.farm.houses}
         self._ledgers: dict[str, Ledger] = {}
         self._diaries: dict[str, list[Entry]] = {}  # that the ledgers obey
         self._revision: bytes | None = None  # of the stored state that the ledgers match
@@ -50,7 +47,7 @@ class Evaluator:
             house = self.store.houses.get(place.house)
             changed[house.id if house else place.house][hour].add(place)
         results = Results()
-        for house_id in changed.keys() - self._cages.keys():  # a replica with another farm file may know them
+        for house_id in changed.keys() - self.store.houses.keys():  # a replica with another farm file may know them
             for hour, places in changed[house_id].items():
                 self._tally(house_id, hour, places, results)
 
@@ -126,5 +123,3 @@ class Evaluator:
         state, history = results.states[house], ledger.history(ledger.last_hour)
         deafness = find_deafness(history, hearing, state.deafness) if history else []
         results.states[house] = replace(state, deafness=deafness, hens_heard=hens_heard(ledger, state.hens_heard))
-        hens = ledger.calendar.hens(ledger.last_hour)
-        results.overviews[house] = overview(history, hens, self._cages[house]) if history else Overview(None, [])

@@ -54,7 +54,7 @@ def exposition(metrics: list[Metric]) -> bytes:
 
 _CAGE, _ARRAY = ("house", "aisle", "cage"), ("house", "aisle", "array")
 _SPIKE, _SHIFT = ("scope", *_CAGE, "stretch", "since", "link", "incident"), ("house", "aisle", "behavior", "since")
-_INCIDENT, _SECTION = ("house", "incident", "origin", "since", "link"), ("house", "aisle", "from_m")
+_INCIDENT = ("house", "incident", "origin", "since", "link")
 CAGE_COUGHS = Family("flockear_cage_coughs_total", _CAGE, "Coughs placed in the cage, rejected ones included.")
 CAGE_EXPECTED = Family(
     "flockear_cage_expected_coughs_per_hour", _CAGE, "Its healthy rate at this time of day, fully heard."
@@ -72,17 +72,6 @@ INCIDENT_OPEN = Family(
 INCIDENT_CAGES = Family("flockear_incident_cages", _INCIDENT, "How many cages its open spikes name.")
 INCIDENT_AISLES = Family("flockear_incident_aisles", _INCIDENT, "How many aisles it takes in.")
 ROUTINES = Family("flockear_routines", ("house",), "How many routine noises are being allowed for.")
-INDEX = Family(
-    "flockear_house_index",
-    ("house",),
-    "Bouts per 1,000 hens per hour of hearing in the last day. It needs the hens in the diary.",
-)
-SECTION_BOUTS = Family(
-    "flockear_section_bouts_per_cage_hour",
-    _SECTION,
-    "In the last day, in 5 m of an aisle; absent where it was not heard.",
-)
-SECTION_HEARING = Family("flockear_section_hearing", _SECTION, "Mean hearing there, with time not listened to as 0.")
 EMPTY = Family("flockear_house_empty", ("house",), "1 while the diary marks the house empty.")
 HENS_OPEN = Family(
     "flockear_hens_heard_timestamp_seconds",
@@ -138,7 +127,7 @@ class Exporter:
         try:
             evaluated_s = self.store.evaluated_s()  # first, so that the states are no older
             states = self.store.states()
-            metrics = [*self._verdicts(states, evaluated_s), *self._incidents(states, evaluated_s), *self._overviews()]
+            metrics = [*self._verdicts(states, evaluated_s), *self._incidents(states, evaluated_s)]
             metrics += [*self._array_figures(), REDIS_UP.of([((), 1)])]
             return exposition(metrics) + self._cage_figures()
         except (OutageError, InputError) as error:
@@ -205,15 +194,6 @@ class Exporter:
         yield DEAF_OPEN.of(((d.house, d.aisle, d.array), evaluated_s) for s in states.values() for d in s.deafness)
         yield EMPTY.of(([house], state.empty) for house, state in states.items())
         yield HENS_OPEN.of(((h, self._local(s.hens_heard)), evaluated_s) for h, s in states.items() if s.hens_heard)
-
-    def _overviews(self) -> Iterator[Metric]:
-        overviews = self.store.overviews()
-        yield INDEX.of(([house], round(o.index, 2)) for house, o in overviews.items() if o.index is not None)
-        sections = [((house, s.aisle, f"{s.from_m:03}"), s) for house, o in overviews.items() for s in o.sections]
-        yield SECTION_HEARING.of((labels, round(section.hearing, 2)) for labels, section in sections)
-        yield SECTION_BOUTS.of(
-            (labels, round(s.bouts_per_cage_hour, 3)) for labels, s in sections if s.bouts_per_cage_hour is not None
-        )
 
     def _array_figures(self) -> Iterator[Metric]:
         counts, arrays = self.store.array_counts(), self._arrays

@@ -16,7 +16,6 @@ import redis
 from flockear.ndarrays import Doubles
 from flockear.outbreaks.bouts import Tally
 from flockear.outbreaks.hours import Hour
-from flockear.outbreaks.overview import Overview
 from flockear.outbreaks.state import HouseState
 from flockear_services.counts import keys, scripts
 from flockear_services.counts.store import Store
@@ -39,8 +38,7 @@ class Changes(NamedTuple):
 class Results:
     tallies: dict[tuple[keys.Place, int], Tally] = field(default_factory=dict)  # by place and hour
     moved: Counter[str] = field(default_factory=Counter)  # how Tally.moved has changed, by the cage's stored name
-    states: dict[str, HouseState] = field(default_factory=dict)  # by house, like the next
-    overviews: dict[str, Overview] = field(default_factory=dict)
+    states: dict[str, HouseState] = field(default_factory=dict)  # by house
     usual_coughs: dict[str, Doubles] = field(default_factory=dict)  # by house: each cell's, an hour, as `Layout.shape`
 
 
@@ -90,8 +88,7 @@ class Evaluations:
             if moved := [str(part) for pair in results.moved.items() if pair[1] for part in pair]:
                 writes.eval(scripts.MOVE_COUGHS, 3, keys.CAGE_TOTALS, keys.CAGE_MOVED, keys.CAGE_SHOWN, *moved)
             grids = {h: (rates.shape, rates.astype(np.float16).tobytes()) for h, rates in results.usual_coughs.items()}
-            by_key = {keys.STATES: results.states.items(), keys.OVERVIEWS: results.overviews.items()}
-            for key, houses in (*by_key.items(), (keys.EXPECTED, grids.items())):
+            for key, houses in (keys.STATES, results.states.items()), (keys.EXPECTED, grids.items()):
                 for house, value in houses:
                     writes.hset(key, self._store.houses[house].first_id, msgspec.msgpack.encode(value))
             # An hour that changed again meanwhile has a higher score, and stays.

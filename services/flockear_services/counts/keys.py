@@ -21,7 +21,6 @@ ARRAY_TOTALS = PREFIX + "array-totals"  # hash: by `array|kind:value`
 ARRAYS = PREFIX + "arrays"  # hash: `end_sample arrival_s faults` by array
 NOTES = PREFIX + "notes"  # hash: MessagePack lists by `array|subject`; `arrays.py` reads them
 DIARIES = PREFIX + "diaries"  # hash: the entries from the console, by house
-OVERVIEWS = PREFIX + "overviews"  # hash: Overview by house
 CHANGES = PREFIX + "changes"  # sorted set: `place:hour` that await evaluation, scored by SEQUENCE
 SEQUENCE = PREFIX + "sequence"
 STATES = PREFIX + "states"  # hash: HouseState by house

@@ -32,7 +32,6 @@ from flockear.outbreaks.hearing import array_hearing, setup_of
 from flockear.outbreaks.hours import HOUR_S, HOUR_SAMPLES, hour_of, moment_of, pack_cough, split_sounds
 from flockear.outbreaks.incident import Incident
 from flockear.outbreaks.layout import Layout
-from flockear.outbreaks.overview import Overview
 from flockear.outbreaks.spike import Spike
 from flockear.outbreaks.state import HouseState, current_name, renamed
 from flockear_services.counts import keys, scripts
@@ -196,10 +195,6 @@ class Store:
     def states(self) -> dict[str, HouseState]:
         """By house, as of the last evaluation."""
         return {h: renamed(_STATE.decode(state), self.houses[h]) for h, state in self._by_house(keys.STATES).items()}
-
-    def overviews(self) -> dict[str, Overview]:
-        """By house."""
-        return {h: msgspec.msgpack.decode(o, type=Overview) for h, o in self._by_house(keys.OVERVIEWS).items()}
 
     def evaluated_s(self) -> float:
         """The wall time of the last evaluation; 0 if there has been none."""

@@ -56,7 +56,6 @@ class Calendar:
 
         entries = entries_of(house, entered)
         self._placements = [midnight(entry.first_day) for entry in entries if entry.kind == "placement"]
-        self._hens = [(midnight(entry.first_day), entry.hens) for entry in entries if entry.hens]
         self._vaccinations: list[range] = []
         self._empty: list[range] = []
         for entry in entries:
@@ -70,10 +69,6 @@ class Calendar:
     def flock_hour(self, hour: int) -> int:
         """When the flock of that hour came. Earlier history belongs to other birds."""
         return max((placed for placed in self._placements if placed <= hour), default=0)
-
-    def hens(self, hour: int) -> int | None:
-        counts = [hens for start, hens in self._hens if self.flock_hour(hour) <= start <= hour]
-        return counts[-1] if counts else None
 
     def vaccinated(self, hour: int) -> bool:
         return any(hour in hours for hours in self._vaccinations)

@@ -27,6 +27,7 @@ WINDOW_SHARES = np.array([4, 4, 4, 4, 4, 4, 2, 1, 1, 1, 1]) / 30
 SHAPES = {(1, 1): 0.4, (1, 3): 0.05, (3, 1): 0.05, (2, 2): 0.15, (2, 3): 0.15, (3, 3): 0.1, (4, 5): 0.07, (8, 9): 0.03}
 # Where coughs have only a stretch: its length in metres, and its share. It takes in both sides and every tier.
 STRETCHES_M = {4: 0.04, 8: 0.04, 14: 0.02}
+DISTINCT_STRETCHES = 3  # within the length of one; those between them hold nearly the same bouts
 STRETCH_DOUBT = 0.1  # a relative variance: a thin array hears some stretches better than others
 # Windows and shapes overlap, so a false alarm is several crossings at once. Set on `python -m bench.alerts`.
 CROSSINGS_PER_ALARM = 4
@@ -97,6 +98,7 @@ def strongest_window(baseline: Baseline, *, false_alarms: float) -> ScanWindow |
         level = np.maximum(house_level, near_level)
 
         places = len(layout.covered) * boxes[0, 0].size / layout.size
+        places /= max(columns / DISTINCT_STRETCHES, 1) if sides > 1 else 1
         looks = max(places, 1) * MONTH_HOURS / windows[window]
         bars = np.log(looks / (CROSSINGS_PER_ALARM * share * WINDOW_SHARES[window] * false_alarms))
         margins = surprise(bouts, expected * level, variance / np.maximum(expected, TINY) ** 2 + 1 / others) - bars

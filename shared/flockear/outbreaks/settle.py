@@ -30,7 +30,10 @@ from flockear.outbreaks.hours import (
 )
 
 SAME_S = 0.2  # between two arrays' onsets of one cough: the sound's travel, the detector's jitter and their clocks
-SAME_PLACED_DM, SAME_DM = 20, 50  # along the aisle between their positions, if both name a cage and otherwise
+# Along the aisle between the two positions: if both are sure of a cage; across aisles; and otherwise, since an array
+# puts a cough from beyond its end somewhere near that end. Set on `python -m bench.alerts_audio`.
+SURE_DM, ACROSS_DM, ALONG_DM = 20, 50, 120
+SURE = 0.9  # of a cage's probability
 REACH_AISLES = 1  # in the farm file's order; farther off, a cough is lost behind the cages
 CONTEXT_S = 8  # coughs farther apart than this say nothing about each other
 MATE_S = 3  # the chance that two coughs are one hen's fades by e in this time
@@ -97,7 +100,8 @@ def _count_once(coughs: Records, array: Indices, aisle: Indices) -> None:
     one, other = np.r_[earlier, later], np.r_[later, earlier]
     placed, outcome, clarity = is_placed(coughs), coughs["outcome"], coughs["clarity"].copy()
     apart = abs(aisle[one] - aisle[other])
-    reach_dm = np.where(placed[one] & placed[other] & (apart == 0), SAME_PLACED_DM, SAME_DM)
+    sure = placed & (coughs["chances"][:, 0] >= SURE * CERTAIN)
+    reach_dm = np.where(apart > 0, ACROSS_DM, np.where(sure[one] & sure[other], SURE_DM, ALONG_DM))
     same = (array[one] != array[other]) & (abs(along_dm[one] - along_dm[other]) <= reach_dm)
 
     def beaten(*keys: Indices | Mask) -> Mask:
@@ -106,7 +110,7 @@ def _count_once(coughs: Records, array: Indices, aisle: Indices) -> None:
         return worse
 
     # Where two arrays meet, the one that names a cage counts it. If each leaves it to the other, one takes it anyway.
-    seam = same & (apart == 0) & beaten(placed, outcome == UNCLEAR, outcome == NEIGHBOUR, clarity)
+    seam = same & (apart == 0) & beaten(sure, placed, outcome == UNCLEAR, outcome == NEIGHBOUR, clarity)
     outcome[other[seam & (outcome[other] == NEIGHBOUR)]] = UNCLEAR
     outcome[one[seam]] = NEIGHBOUR
     np.maximum.at(clarity, other[seam], clarity[one[seam]])
