@@ -76,6 +76,16 @@ def test_reviews_still_teach_after_the_network_has_changed(model, farm):
     assert removed >= 0.7
 
 
+def test_adapting_adds_no_false_cough_and_leaves_other_sounds_as_they_were(model, farm):
+    references, reviews, later = farm
+    head = adapt(model, reviews, references).head
+    before, after = (one.logits(later.embeddings) for one in (model.head, head))
+    assert (after <= before).all()
+    assert (after[:, 1:] == before[:, 1:]).all()
+    for coughs in references:
+        assert (head.logits(coughs) == model.head.logits(coughs)).all(axis=1).mean() > 0.95
+
+
 def test_no_confirmed_cough_that_was_found_is_lost_on_a_night_left_out(model, farm):
     references, reviews, _ = farm
     both = adapt(model, reviews, references).comparison
@@ -143,6 +153,8 @@ def test_the_buttons_adapt_and_a_second_press_of_roll_back_goes_no_further(model
     set_verdict(reviewed, slip, "noise", seen="cough")
     earlier = msgspec.structs.replace(model.head, threshold=model.head.threshold * 0.99)
     history.record(reviewed, model, Outcome("An earlier one.", head=earlier))
+    with reviewed.db as db:
+        db.execute("UPDATE adaptations SET at_s = 0")  # before any of these reviews
     assert visitor.post("/model/adapt").status_code == 303
     assert "of 100 reviews, of 2 nights, and does better" in visitor.page("/model")
     assert f'id="sound-{slip}"' in visitor.page("/model")

@@ -12,7 +12,7 @@ from flockear.ndarrays import Mask
 from flockear.recognition.model import Model
 from flockear.training.adaptation.adapt import adapt
 from flockear.training.adaptation.outcome import Review
-from flockear.training.adaptation.references import Labelled
+from flockear.training.adaptation.references import References
 from flockear_services.console.folder import Folder
 from flockear_services.console.reviews import labelled_clips
 from flockear_services.console.sounds import add_clip
@@ -49,7 +49,7 @@ def true_reviews(nights: list[Night]) -> list[Review]:
 
 
 def effect(
-    model: Model, references: Labelled, reviews: list[Review], later: Night, reviewer: Reviewer, seed: int
+    model: Model, references: References, reviews: list[Review], later: Night, reviewer: Reviewer, seed: int
 ) -> tuple[bool, float, float]:
     """Whether it was accepted; the share of the later night's false coughs that went; and the change in recall."""
     cough = np.array([one.label == "cough" for one in reviews])

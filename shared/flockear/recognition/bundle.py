@@ -22,11 +22,16 @@ class Head(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     bias: list[float]
     temperature: Annotated[float, msgspec.Meta(gt=0)] = 1.0  # divides the logits, to calibrate them
     threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.5  # the cough probability that makes a cough
+    # From adapting to a farm. Each has a weight for every number of an embedding, and then a bias. Where that sum is
+    # positive, it is taken off the cough's logit. A head without any is stored, and so named, as it always was.
+    vetoes: list[list[float]] | msgspec.UnsetType = msgspec.UNSET
 
     def __post_init__(self) -> None:
         if not len(self.weights) == len(self.bias) == len(CLASSES) or len(set(map(len, self.weights))) != 1:
             raise ValueError(f"the head needs one bias and one row of weights for each of {len(CLASSES)} classes")
-        if not (np.isfinite(self.weights).all() and np.isfinite(self.bias).all()):
+        if any(len(veto) != len(self.weights[0]) + 1 for veto in self.vetoes or []):
+            raise ValueError("a veto of the head does not fit its embedding")
+        if not all(np.isfinite(numbers).all() for numbers in (self.weights, self.bias, self.vetoes or [])):
             raise ValueError("the head holds a number that is not finite")
 
     @cached_property
@@ -37,6 +42,8 @@ class Head(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         """(sounds, classes), before calibration."""
         weights, bias = self._arrays
         logits: Floats = embeddings @ weights + bias
+        for *veto, offset in self.vetoes or []:
+            logits[..., COUGH] -= np.maximum(embeddings @ np.array(veto, np.float32) + offset, 0)
         return logits
 
     def probabilities(self, embeddings: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Fits a head to the reviews, and decides whether it is better than the one in service.
+"""Fits a veto to the reviews, and decides whether the head is then better than the one in service.
 
 A wrong reviewer would also be the judge, so agreeing with the reviews is not enough. They must agree with each other,
 and with simulated sounds, whose labels nobody chose.
@@ -9,15 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import bdtr
 
-from flockear.ndarrays import Mask
+from flockear.ndarrays import Floats, Mask
 from flockear.recognition.bundle import CLASSES, COUGH, Head
 from flockear.recognition.clips import embedding_of
 from flockear.recognition.model import Model
 from flockear.training.adaptation.likeness import support
 from flockear.training.adaptation.outcome import Comparison, Incumbent, Outcome, Review, Score
-from flockear.training.adaptation.recall import LEANING, MAX_LOST, fit_keeping_recall, lean
-from flockear.training.adaptation.references import Labelled
-from flockear.training.adaptation.refit import refit
+from flockear.training.adaptation.recall import LOWEST_BAR, MAX_LOST, fit_keeping_recall
+from flockear.training.adaptation.references import Labelled, References
+from flockear.training.adaptation.veto import fit_veto, with_veto
 
 MAX_REVIEWS = 2000  # the latest; the time grows with their cube
 MAX_FOLDS = 5
@@ -27,7 +27,7 @@ MIN_TO_FIT = 3  # coughs on the nights that are not left out
 TO_CONFIRM, TO_REJECT = 0.25, 0.4
 MAX_OUTVOTED = 0.22  # of the reviews; careful ones give up to about 17%, and one in five wrong gives more
 PLAINLY_WRONG, MAX_WRONG_REJECTIONS = 0.35, 0.04  # a support, and the share of reviews that may reject with less
-MAX_GAINED = 0.03  # of the other sounds, reviewed or simulated, as new false coughs
+MAX_GAINED = 0.03  # of the other sounds, as false coughs that the head in service does not make
 MIN_UNAIDED = 0.85  # of the simulated coughs, that a head fitted to the reviews alone must still find
 LUCK = 0.05  # the chance of seeing so large a gain from a head that is no better
 
@@ -48,7 +48,9 @@ def lacking(reviews: Sequence[Review]) -> str | None:
     return None
 
 
-def adapt(base: Model, reviews: Sequence[Review], references: Labelled, incumbent: Incumbent | None = None) -> Outcome:
+def adapt(
+    base: Model, reviews: Sequence[Review], references: References, incumbent: Incumbent | None = None
+) -> Outcome:
     """The candidate always starts from `base`, so a review that is corrected leaves no trace.
 
     It has to beat `incumbent` or, if there is none, `base` itself.
@@ -74,7 +76,7 @@ def adapt(base: Model, reviews: Sequence[Review], references: Labelled, incumben
             doubted=doubted,
         )
 
-    anchors, checks = references.where(slice(0, None, 2)), references.where(slice(1, None, 2))
+    anchors, checks = np.concatenate([house[::2] for house in references]), [house[1::2] for house in references]
     fit = fit_keeping_recall(base.head, said, believed, folds, anchors)
     in_service = incumbent.head if incumbent else base.head
     old, new = _calls(in_service, said), fit.calls
@@ -86,28 +88,28 @@ def adapt(base: Model, reviews: Sequence[Review], references: Labelled, incumben
         old = np.where(np.any([fold for fold in folds if (fold & known).any()] or [known], axis=0), again.calls, old)
 
     def score(calls: Mask, of: Head) -> Score:
-        return Score(int((calls & ~cough).sum()), int((calls & cough).sum()), _rates(of, checks)[0])
+        return Score(int((calls & ~cough).sum()), int((calls & cough).sum()), _found(of, np.concatenate(checks)))
 
     nights = len({review.night for review in reviews})
     scores = score(old, in_service), score(new, fit.head)
     both = Comparison(int((~cough).sum()), int(cough.sum()), nights, *scores, fit.most_lost)
-    unaided = lean(refit(base.head, said.where(believed), references.where(slice(0))), LEANING)
+    unaided = with_veto(base.head, fit_veto(said.where(believed), anchors[:0]), LOWEST_BAR)
     if objection := _by_simulation(base.head, fit.head, unaided, checks) or _by_reviews(old, new, cough):
         return Outcome(objection, both, doubted=doubted)
     reason = f"It learned from {believed.sum()} of {len(reviews)} reviews, of {nights} nights, and does better."
-    learned = {reviews[row].id: reviews[row].label for row in np.flatnonzero(believed)}
+    learned = {reviews[row].id: reviews[row].label for row in np.flatnonzero(believed).tolist()}
     return Outcome(reason, both, fit.head, doubted, learned)
 
 
-def _by_simulation(base: Head, head: Head, unaided: Head, checks: Labelled) -> str | None:
+def _by_simulation(base: Head, head: Head, unaided: Head, checks: References) -> str | None:
     """Against `base` and not the head in service, so that small losses cannot add up."""
-    (found, false), (new_found, new_false) = _rates(base, checks), _rates(head, checks)
-    if _rates(unaided, checks)[0] < MIN_UNAIDED * found:
+    if _found(unaided, checks[0]) < MIN_UNAIDED * _found(base, checks[0]):
         return "The reviews reject sounds that are much like simulated coughs. Check them for a steady mistake."
-    if new_found < found - MAX_LOST:
-        return f"The new model finds {new_found:.0%} of simulated coughs, where the unadapted one finds {found:.0%}."
-    if new_false > false + MAX_GAINED:
-        return f"The new model takes {new_false:.0%} of simulated calls and noises for coughs."
+    for coughs in (*checks, np.concatenate(checks)):
+        # One cough is always allowed for, since a loud house has too few for it to be 2%.
+        lost = round(len(coughs) * (_found(base, coughs) - _found(head, coughs)))
+        if lost > max(MAX_LOST * len(coughs), 1):
+            return f"The new model loses {lost} of {len(coughs)} simulated coughs that the unadapted one finds."
     return None
 
 
@@ -131,7 +133,5 @@ def _calls(head: Head, sounds: Labelled) -> Mask:
     return head.probabilities(sounds.embeddings)[:, COUGH] >= head.threshold
 
 
-def _rates(head: Head, sounds: Labelled) -> tuple[float, float]:
-    """The shares of the coughs and of the other sounds that it calls coughs."""
-    calls, cough = _calls(head, sounds), sounds.classes == COUGH
-    return float(calls[cough].mean()), float(calls[~cough].mean())
+def _found(head: Head, coughs: Floats) -> float:
+    return float((head.probabilities(coughs)[:, COUGH] >= head.threshold).mean()) if len(coughs) else 1

@@ -1,23 +1,26 @@
-"""Sounds whose labels do not depend on any reviewer: the simulator's, as this network hears them in two houses."""
+"""Coughs whose labels do not depend on any reviewer: the simulator's, as this network hears them."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from flockear.audio import RATE
 from flockear.chunking.chunks import cut_chunks
 from flockear.ndarrays import Floats, Indices, Mask
-from flockear.recognition.bundle import CLASSES
 from flockear.recognition.classify import classify
 from flockear.recognition.model import Model
 from flockear.simulation.examples import example_farm
 from flockear.simulation.scenes import Scene
 from flockear.simulation.settings import Settings
 
-HOUSES = ((25, 0.5), (16, 0.8))  # signal-to-noise ratio in dB and reverberation time in s: an easy and a hard one
-SECONDS, SOUNDS_PER_S, COUGH_SHARE = 120, 1.4, 0.6  # 200 coughs, so that one is half a point of recall
+# An empty room, in which a cough is plain, and a full house, in which many are only just found.
+HOUSES: tuple[dict[str, Any], ...] = ({"snr_db": 20, "rt60_s": 0.6}, {"hour": "dusk"}, {"hour": "day"})
+SECONDS, COUGHS_PER_S = 80, 1.4
 SEED = 700_000  # far from any that a benchmark or a user would choose
 ONSET_S = 0.12  # a sound that is found this near to when one left its hen is that one
+
+References = list[Floats]  # for each of HOUSES, the embeddings of the coughs that the model finds there
 
 
 class Labelled(NamedTuple):
@@ -28,19 +31,19 @@ class Labelled(NamedTuple):
         return Labelled(self.embeddings[chosen], self.classes[chosen])
 
 
-def simulated_references(model: Model) -> Labelled:
+def simulated_references(model: Model) -> References:
     """The same on every call."""
-    embeddings, classes = [], []
-    for number, (snr_db, rt60_s) in enumerate(HOUSES):
-        flock = {"sounds_per_s": SOUNDS_PER_S, "cough_share": COUGH_SHARE, "snr_db": snr_db, "rt60_s": rt60_s}
-        scene = Scene(example_farm(), Settings(seed=SEED + number, spaced=True, sick=(), **flock))
-        events = list(scene.events(SECONDS))
-        starts_s = np.array([event.start_s for event in events])
-        for chunk in cut_chunks(scene.blocks(seconds=SECONDS), array="reference"):
-            heard, _, rows = classify(chunk, model)
-            for sound, row in zip(heard.sounds, rows, strict=True):
-                apart_s = np.abs(starts_s - sound.start_sample / RATE)
-                if apart_s.min() < ONSET_S:
-                    embeddings.append(row)
-                    classes.append(CLASSES.index(events[apart_s.argmin()].label))
-    return Labelled(np.array(embeddings), np.array(classes))
+    return [_coughs_heard(model, house, SEED + number) for number, house in enumerate(HOUSES)]
+
+
+def _coughs_heard(model: Model, house: Mapping[str, Any], seed: int) -> Floats:
+    scene = Scene(example_farm(), Settings(seed=seed, spaced=True, sounds_per_s=COUGHS_PER_S, cough_share=1, **house))
+    starts_s, embeddings = np.array([event.start_s for event in scene.events(SECONDS)]), []
+    for chunk in cut_chunks(scene.blocks(seconds=SECONDS), array="reference"):
+        heard, _, rows = classify(chunk, model)
+        is_cough = [
+            sound.label == "cough" and np.abs(starts_s - sound.start_sample / RATE).min() < ONSET_S
+            for sound in heard.sounds
+        ]
+        embeddings.append(rows[np.array(is_cough, bool)])
+    return np.concatenate(embeddings)
