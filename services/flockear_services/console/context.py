@@ -1,11 +1,13 @@
 """What every page works with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from flask import current_app
 
 from flockear.farm import Farm
+from flockear.messages.wiring import Wiring
 from flockear.recognition.model import Model
 from flockear_services.console.folder import Folder
 from flockear_services.console.messages.destinations import Destination
@@ -22,6 +24,7 @@ class Console:
     model: Model  # before adaptation; the same as the classifiers'
     destinations: list[Destination] = field(default_factory=list)
     notified_elsewhere: bool = False  # by Grafana or an Alertmanager
+    wiring: Mapping[str, Wiring] = field(default_factory=dict)  # the self-check's latest verdict, by array
     offers: Offers = field(default_factory=Offers)
 
     @property

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from flockear.farm import Site
+from flockear.location.wiring.verdicts import WiringFault, wiring_faults
 from flockear.outbreaks.spike import listed
 from flockear.outbreaks.state import HouseState
+from flockear_services.console.context import Console
 from flockear_services.counts.arrays import ArrayState
 from flockear_services.counts.store import Store
 
@@ -39,20 +41,22 @@ class ArrayReport(NamedTuple):
     site: Site
     kinds: list[str]  # of KINDS, the worst first; none if all is in order
     latest: ArrayState
+    wiring: list[WiringFault]
 
     @property
     def blind(self) -> bool:
         return any(KINDS[kind].blinding for kind in self.kinds)
 
 
-def array_reports(store: Store, states: Mapping[str, HouseState]) -> list[ArrayReport]:
+def array_reports(console: Console, states: Mapping[str, HouseState]) -> list[ArrayReport]:
     """The worst first. Raises OutageError."""
-    deaf = {one.array for state in states.values() for one in state.deafness}
-    reports = [
-        ArrayReport(site, _kinds(site, latest, array in deaf), latest)
-        for array, latest in store.arrays().items()
-        for site in [store.farm.sites[array]]
-    ]
+    deaf, reports = {one.array for state in states.values() for one in state.deafness}, []
+    for array, latest in console.store.arrays().items():
+        site, verdict = console.farm.sites[array], console.wiring.get(array)
+        wiring = wiring_faults(verdict, site.array) if verdict else []
+        reports.append(
+            ArrayReport(site, _kinds(site, latest, deaf=array in deaf, miswired=bool(wiring)), latest, wiring)
+        )
     return sorted(reports, key=lambda report: [*KINDS, ""].index(next(iter(report.kinds), "")))
 
 
@@ -70,10 +74,19 @@ def sentences(troubles: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def troubles_of(reports: Iterable[ArrayReport]) -> set[tuple[str, str]]:
-    return {(kind, report.site.array.id) for report in reports for kind in report.kinds}
+    """Pairs of a kind and an array, which for a wiring fault comes with its channels."""
+    return {
+        (
+            kind,
+            report.site.array.id
+            + "".join(f" (channels {one.channels})" for one in report.wiring if kind == "miswired"),
+        )
+        for report in reports
+        for kind in report.kinds
+    }
 
 
-def _kinds(site: Site, latest: ArrayState, deaf: bool) -> list[str]:
+def _kinds(site: Site, latest: ArrayState, *, deaf: bool, miswired: bool) -> list[str]:
     now_s = time.time()
     if not (latest.arrived and latest.heard_until) or now_s - latest.arrived.timestamp() > SILENT_S:
         return ["clock" if latest.clock_s else "silent"]
@@ -85,6 +98,7 @@ def _kinds(site: Site, latest: ArrayState, deaf: bool) -> list[str]:
         "unlocated": waited_s > BEHIND_S,
         "clock": latest.clock_s,
         "behind": not latest.clock_s and now_s - latest.heard_until.timestamp() > BEHIND_S,
+        "miswired": miswired,
         "faulty": latest.faults and not dead,
         "duplicated": latest.duplicated,
     }

@@ -39,6 +39,7 @@ from flockear_services.streaming.delivery import Outputs, Route
 from flockear_services.streaming.heads import order
 from flockear_services.streaming.kafka_settings import KafkaSettings, kafka_options
 from flockear_services.streaming.topics import CLIPS, LOCATED
+from flockear_services.streaming.wiring import Verdicts
 from flockear_services.streaming.worker import consume
 
 PASSWORD_FILE, PASSWORD_BYTES = "password", 12  # 16 characters
@@ -85,7 +86,10 @@ def command(
 ) -> None:
     """Serve the pages for the stockperson and the vet, and send messages about coughing and hearing."""
     store = Store(redis_url, load_farm(farm_path))
-    console = Console(Folder(data_path), store, load_model(model_path), parse_destinations(notify), notified_elsewhere)
+    destinations, verdicts = parse_destinations(notify), Verdicts()
+    console = Console(
+        Folder(data_path), store, load_model(model_path), destinations, notified_elsewhere, verdicts.latest
+    )
     chores = Chores(console, url=console_url or f"http://127.0.0.1:{web_port}", digest_at=_time_of_day(digest_at))
     service.more_metrics = Exporter(console).page
     intake = Intake(Folder(data_path, durable=False), store, days=clip_days, mib=clip_mib)
@@ -111,6 +115,7 @@ def command(
             for chore in (sweep, *chores.all()):
                 tasks.create_task(_repeat(chore))
             tasks.create_task(asyncio.to_thread(_refit_after_upgrade, console))
+            tasks.create_task(verdicts.watch(service, kafka))
             routes: list[Route[Any]] = [Route(CLIPS, Clip, add_clip), Route(LOCATED, Located, add_located)]
             await consume(service, kafka, routes, _publish_heads(console, kafka, service), gather_s=GATHER_S)
 

@@ -31,7 +31,7 @@ class HearingNews:
         console = self._console
         try:
             states, outage = console.store.states(), "stalled" if hearing.is_stalled(console.store) else None
-            reports = hearing.array_reports(console.store, states)
+            reports = hearing.array_reports(console, states)
         except OutageError:
             outage = "redis"
         if (settled := self._settled(ALERTING, {(outage, "")} if outage else set(), now_s)) is not None:

@@ -95,7 +95,7 @@ def _doubt(house: House, aisle: Aisle, cage: Cage) -> str | None:
     states = store.states()
     if house.id in states and states[house.id].empty:
         return "the house is marked empty"
-    report = next(one for one in hearing.array_reports(store, states) if one.site.array.id == owner.id)
+    report = next(one for one in hearing.array_reports(current(), states) if one.site.array.id == owner.id)
     return hearing.KINDS[report.kinds[0]].title.lower() if report.blind else None
 
 

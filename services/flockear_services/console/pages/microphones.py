@@ -10,7 +10,7 @@ pages = Blueprint("microphones", __name__)
 
 @pages.get("/microphones")
 def microphones() -> str:
-    store = current().store
+    console = current()
     return render_template(
-        "microphones.html", reports=hearing.array_reports(store, store.states()), kinds=hearing.KINDS
+        "microphones.html", reports=hearing.array_reports(console, console.store.states()), kinds=hearing.KINDS
     )

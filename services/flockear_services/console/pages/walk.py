@@ -29,7 +29,7 @@ def home() -> str:
     console = current()
     states, spikes = console.store.states(), console.store.open_spikes()
     states = {house.id: states[house.id] for house in console.farm.houses if house.id in states}
-    reports, stalled = hearing.array_reports(console.store, states), hearing.is_stalled(console.store)
+    reports, stalled = hearing.array_reports(console, states), hearing.is_stalled(console.store)
     listed = _listed(spikes)
     aisles = console.farm.aisles
     drawn = list(dict.fromkeys((spike.house, spike.aisle) for spike, _ in listed if spike.aisle))
