@@ -20,6 +20,7 @@ from flockear.farm import Farm
 from flockear.simulation.benchmark import Score, full_house, score
 from flockear.simulation.examples import LAYOUTS, example_farm
 from flockear.simulation.outputs import FARM, write_scene
+from flockear.simulation.scenes import Scene
 from flockear.simulation.settings import HOURS
 from flockear.simulation.sounds import Draw, synthesise
 from flockear.training.corpus import SPLITS
@@ -35,14 +36,22 @@ def sounds_from(folder: Path | None, split: str, cough_db: float = 0) -> Draw:
     return lambda label, rng: draw(label, rng) * 10 ** (cough_db / 20 if label == "cough" else 0)
 
 
-def measure(
-    farm: Farm, hour: str, minutes: float, sounds: tuple[Path | None, str, float], model: Path | None, **settings: Any
-) -> Score:
+def rendered(
+    farm: Farm, hour: str, minutes: float, sounds: tuple[Path | None, str, float], **settings: Any
+) -> tuple[Scene, Path]:
+    """A scene, and the folder that holds its recording."""
     scene = full_house(farm, hour, draw=sounds_from(*sounds), **settings)
     key = hashlib.sha256(repr((farm.model_dump_json(), scene.settings, minutes, sounds)).encode()).hexdigest()
     folder = ROOT / f"out/bench/full-house-{hour}-{key[:12]}"
     if not (folder / FARM).exists():
         write_scene(scene, folder, minutes * 60)
+    return scene, folder
+
+
+def measure(
+    farm: Farm, hour: str, minutes: float, sounds: tuple[Path | None, str, float], model: Path | None, **settings: Any
+) -> Score:
+    scene, folder = rendered(farm, hour, minutes, sounds, **settings)
     heard = flockear.analyze(folder, folder / FARM, model=model)
     return score(scene, minutes * 60, (sound for sound in heard if sound.label == "cough"))
 

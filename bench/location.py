@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 from flockear.farm import Farm
 from flockear.farm.boards import PRESETS, place
 from flockear.farm.cages import Cage
+from flockear.farm.coverage import assign_cages
 from flockear.location.locate import Locator
 from flockear.location.methods import Answer, in_aisle
-from flockear.location.plan import current
 from flockear.simulation.sounds import Draw, synthesise
 from flockear.simulation.trials import BOARD, HOUSE, PITCH_M, SPREAD, Ears, Place, as_cough, hens, one_aisle
 
@@ -61,7 +61,7 @@ class Bench:
         right, near = np.mean([_score(answer, cage) for answer, cage in zip(ours, truths, strict=True)], axis=0)
         paper_right = np.mean([answer.cage == cage for answer, cage in zip(paper, truths, strict=True)])
         claimed = np.mean([answer.cage_probability or 0 for answer in ours])
-        plan = "-" if house or dead else f"{current(farm.houses[0].aisles[0]).mean:.0%}"
+        plan = "-" if house or dead else f"{assign_cages(farm.houses[0].aisles[0])[1].mean():.0%}"
         print(f"{name:<32}{right:6.0%}{near:11.0%}{claimed:8.0%}{plan:>6}{paper_right:7.0%}{cost_ms:6.1f}")
 
     def outsiders(self, name: str, mics_m: ArrayLike, columns: int, *, dead: bool = False) -> None:

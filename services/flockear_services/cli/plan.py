@@ -1,126 +1,147 @@
 """`flockear plan`"""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import click
 import numpy as np
 
-from flockear.farm import Aisle, Farm, House
+from flockear.audio import MAX_CHANNELS
+from flockear.errors import InputError
+from flockear.farm import House
 from flockear.farm.cages import SIDES, aisle_cages, wall_shape
 from flockear.farm.file import load_farm
-from flockear.location.plan import Coverage, current, suggested, uncovered_columns
-from flockear.report.render import counted, write_page
-from flockear.report.wall import cage_wall
+from flockear.farm.text import arrays_text, farm_text
+from flockear.location.planning.houses import TARGET, AislePlan, HousePlan, Hung, Total, plan_houses, planned_farm
+from flockear.report import plan as page
+from flockear.report.render import counted
 from flockear_services.cli.guards import require_writable
-from flockear_services.runtime.options import farm_option, json_option, report_option
+from flockear_services.runtime.options import PATH, farm_option, json_option, report_option
 
-WORTHWHILE = 0.02  # a smaller gain in the mean chance is within the model's error
 MAP_COLUMNS = 100  # on one line of a terminal
-MAX_NAMES = 8  # aisles named in a heading
-
-
-class Group(NamedTuple):
-    """Aisles that are built and equipped alike. The first stands for them all."""
-
-    aisles: list[tuple[House, Aisle]]
-    now: Coverage
-    suggestion: Coverage
-    advised: bool  # the suggestion names more cages where the target is missed, or meets it with fewer arrays
-
-    @property
-    def names(self) -> str:
-        rest = len(self.aisles) - MAX_NAMES
-        names = ", ".join(f"{house.id}/{aisle.id}" for house, aisle in self.aisles[:MAX_NAMES])
-        return names + f" and {rest} more" * (rest > 0)
-
-    @property
-    def yaml(self) -> str:
-        house, aisle = self.aisles[0]
-        return "arrays:" + "".join(
-            f"\n  - id: {house.id}-{aisle.id}-{number}\n    source: {house.id}-{aisle.id}-{number}.wav"
-            f"\n    channels: [0, 1, 2, 3]\n    mics_m: {json.dumps(mics_m)}"
-            for number, mics_m in enumerate(self.suggestion.arrays, 1)
-        )
 
 
 @click.command()
 @farm_option()
-@click.option("--target", type=click.FloatRange(0, 1), default=0.9, help="The mean chance that a suggestion aims for.")
+@click.option("--mics", type=click.IntRange(1), help="The microphones that each house may have.")
+@click.option(
+    "--target",
+    type=click.FloatRange(0, 1),
+    show_default=str(TARGET),
+    help="Without --mics, the share of coughs in the right cage at night that a suggestion aims for.",
+)
+@click.option(
+    "--array-size",
+    type=click.IntRange(1, MAX_CHANNELS),
+    default=MAX_CHANNELS,
+    help="The most microphones that one of your sound cards takes.",
+)
+@click.option("--house", "house_ids", multiple=True, help="Plan only this house. It may be repeated.")
+@click.option("--write", "write_path", type=PATH, help="Write a complete farm file with the suggested arrays.")
 @report_option
 @json_option
-def command(farm_path: Path, target: float, report_path: Path | None, as_json: bool) -> None:
-    """Predict the chance of naming each cage, list the cages not covered, and suggest where to hang arrays.
+def command(
+    farm_path: Path,
+    mics: int | None,
+    target: float | None,
+    array_size: int,
+    house_ids: tuple[str, ...],
+    write_path: Path | None,
+    report_path: Path | None,
+    as_json: bool,
+) -> None:
+    """Say where to hang microphones, and what to expect of them at night and by day.
 
     An aisle may have `arrays: []`, to plan it from nothing.
     """
-    require_writable([report_path], [farm_path])
-    groups = _groups(load_farm(farm_path), target)
+    if mics and target is not None:
+        raise InputError("--mics gives a budget and --target finds one; give one of the two")
+    require_writable([report_path, write_path], [farm_path])
+    if write_path and write_path.exists():
+        raise InputError(f"{write_path} exists, and may hold sources and measured places; remove it or give a new name")
+    farm, target = load_farm(farm_path), TARGET if target is None else target
+    plans = plan_houses(farm, house_ids=house_ids, mics=mics, target=target, array_size=array_size)
+    if write_path:
+        write_path.write_text(farm_text(planned_farm(farm, plans)), "utf-8")
     if report_path:
-        write_page(report_path, "flockear.report", "plan.html", groups=map(_section, groups))
-    for group in groups:
-        click.echo("\n".join(_json_lines(group) if as_json else _text_lines(group, target)))
-    if not as_json:
-        click.echo("A digit is a cage's chance in tenths, and a dot is not covered. From a model of simulated houses.")
+        page.write_plan_page(report_path, plans)
+    if as_json:
+        click.echo("\n".join(_json_line(plan.house, aisle) for plan in plans for aisle in plan.aisles))
+        return
+    for plan in plans:
+        for group in plan.alike():
+            click.echo("\n".join(_group_lines(plan.house, group, None if mics else target, not write_path)))
+        click.echo("\n".join(_total_lines(plan)))
+    click.echo(page.CAVEAT)
+    if write_path:
+        click.echo(f"Wrote {write_path}. Set each new array's source in it, and correct mics_m once they hang.")
 
 
-def _groups(farm: Farm, target: float) -> list[Group]:
-    alike = defaultdict(list)
-    for house, aisle in farm.aisles.values():
-        alike[aisle.cages, aisle.width_m, current(aisle).arrays].append((house, aisle))
-    groups = []
-    for aisles in alike.values():
-        now, suggestion = current(aisles[0][1]), suggested(aisles[0][1], target)
-        better = suggestion.mean > now.mean + WORTHWHILE and (now.mean < target or len(now.uncovered) > 0)
-        cheaper = suggestion.mean >= target and len(suggestion.arrays) < len(now.arrays)
-        groups.append(Group(aisles, now, suggestion, better or cheaper))
-    return groups
-
-
-def _text_lines(group: Group, target: float) -> Iterator[str]:
-    aisle, now, suggestion = group.aisles[0][1], group.now, group.suggestion
-    yield f"{group.names}: {counted(len(now.arrays), 'array')}, {now.mean:.0%} of coughs in the right cage"
-    marks = np.where(now.chances > 0, np.minimum(now.chances * 10, 9).astype(int).astype(str), ".")
-    for first in range(0, aisle.cages.columns, MAP_COLUMNS):
-        for side, wall in zip(SIDES, marks.reshape(wall_shape(aisle))[:, first : first + MAP_COLUMNS], strict=True):
-            for tier in reversed(range(aisle.cages.tiers)):
-                yield f"  {side}{first + 1:03}-{tier + 1:<2} {''.join(wall[:, tier])}"
-    if len(now.uncovered):
-        yield f"Not covered: {counted(len(now.uncovered), 'cage')}, in {', '.join(uncovered_columns(aisle, now))}"
-    if group.advised:
-        yield f"Suggested: {counted(len(suggestion.arrays), 'spread array')}, {suggestion.mean:.0%} in the right cage"
-        yield group.yaml
-    if max(now.mean, suggestion.mean) < target:
+def _group_lines(house: House, group: list[AislePlan], target: float | None, with_yaml: bool) -> Iterator[str]:
+    first, names = group[0], page.names_of(house, group)
+    yield from _hung_lines(names, house, first.now) if first.now.mics else [f"{names}: no microphones yet"]
+    if first.is_advised:
+        yield from _hung_lines("Suggested", house, first.suggested)
+        for plan in group if with_yaml else ():
+            yield f"\n# {house.id}/{plan.now.aisle.id}\n{arrays_text(plan.suggested.aisle.arrays).rstrip()}"
+    if target and first.planned.expected.shares["night", "cage"] < target:
         yield f"No placement was found that reaches {target:.0%}."
-    elif not group.advised:
+    elif not first.is_advised:
         yield "No change is suggested."
     yield ""
 
 
-def _json_lines(group: Group) -> Iterator[str]:
-    for house, aisle in group.aisles:
-        cages = list(map(str, aisle_cages(house, aisle)))
-        yield json.dumps(
-            {
-                "house": house.id,
-                "aisle": aisle.id,
-                "mean_chance": round(group.now.mean, 3),
-                "chances": dict(zip(cages, group.now.chances.round(3).tolist(), strict=True)),
-                "uncovered": [cages[index] for index in group.now.uncovered],
-                "suggested_mean_chance": round(group.suggestion.mean, 3),
-                "suggested_mics_m": group.suggestion.arrays,
-            }
-        )
+def _hung_lines(title: str, house: House, hung: Hung) -> Iterator[str]:
+    wall, expected, outcome = hung.aisle.cages, hung.expected, page.outcome_of(hung)
+    yield f"{title}: {counted(hung.mics, 'microphone')} in {counted(len(hung.layout), 'array')}"
+    night, day, words = expected.shares["night", outcome], expected.shares["day", outcome], page.outcome_words
+    yield f"  {night:.0%} of coughs {words(outcome, wall.noun)} at night and {day:.0%} by day. At night, in tenths:"
+    tenths = np.minimum(getattr(expected.night, outcome) * 10, 9).astype(int).astype(str)
+    marks = np.select([~expected.there, expected.uncovered], [" ", "."], tenths).reshape(wall_shape(hung.aisle))
+    for first in range(0, wall.columns, MAP_COLUMNS):
+        for side, (_, tiers), grid in zip(SIDES, wall.extents(), marks[:, first : first + MAP_COLUMNS], strict=True):
+            for tier in reversed(range(tiers)):
+                yield f"  {side}{first + 1:03}-{tier + 1:<2} {''.join(grid[:, tier])}".rstrip()
+    if worst := page.worst_cages(house, hung):
+        yield "  Worst: " + ", ".join(f"{str(cage).rpartition('/')[2]} {night:.0%}" for cage, night, _ in worst)
+    if runs := page.uncovered_columns(hung):
+        yield f"  Not covered: {counted(expected.uncovered.sum(), wall.noun)}, in {', '.join(runs)}"
+    if note := page.mirror_note(hung):
+        yield f"  {note}"
 
 
-def _section(group: Group) -> dict[str, Any]:
-    walls = []
-    for title, coverage in [("As hung", group.now), ("Suggested", group.suggestion)][: 1 + group.advised]:
-        percents = np.where(coverage.chances > 0, 100 * coverage.chances, np.nan)
-        mics_m = [mic for array in coverage.arrays for mic in array]
-        wall = cage_wall(*group.aisles[0], percents, unit="%", top=100, mics_m=mics_m, no_value="not covered")
-        walls.append((title, coverage, wall))
-    return {"names": group.names, "walls": walls, "yaml": group.yaml if group.advised else None}
+def _total_lines(plan: HousePlan) -> Iterator[str]:
+    outcomes = {outcome: page.outcome_words(outcome, page.noun_of(plan.house)) for outcome in ("found", "near", "cage")}
+    width = max(map(len, outcomes.values())) + 2
+
+    def row(title: str, total: Total) -> str:
+        shares = (f"{total.shares['night', key]:.0%} / {total.shares['day', key]:.0%}" for key in outcomes)
+        return f"  {title:<10}{total.mics:>12,}{total.arrays:>8,}" + "".join(f"{share:>{width}}" for share in shares)
+
+    yield f"House {plan.house.id}, and what becomes of its coughs at night / by day"
+    yield f"{'microphones':>24}{'arrays':>8}" + "".join(f"{words:>{width}}" for words in outcomes.values())
+    yield from (row(title, total) for title, total in plan.totals().items())
+    yield ""
+
+
+def _json_line(house: House, plan: AislePlan) -> str:
+    now, suggested = plan.now.expected, plan.suggested.expected
+    cages = np.array(list(map(str, aisle_cages(house, plan.now.aisle))))
+    return json.dumps(
+        {
+            "house": house.id,
+            "aisle": plan.now.aisle.id,
+            "mean_chance": round(now.shares["night", "cage"], 3),
+            "expected": _by_hour(plan.now),
+            "chances": dict(zip(cages[now.there].tolist(), now.night.cage[now.there].round(3).tolist(), strict=True)),
+            "uncovered": cages[now.uncovered].tolist(),
+            "suggested_mean_chance": round(suggested.shares["night", "cage"], 3),
+            "suggested_expected": _by_hour(plan.suggested),
+            "suggested_mics_m": plan.suggested.layout,
+        }
+    )
+
+
+def _by_hour(hung: Hung) -> dict[str, float]:
+    return {f"{outcome}_{hour}": round(share, 3) for (hour, outcome), share in hung.expected.shares.items()}

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 FIRST_YEAR, LAST_YEAR = 1970, 2099  # the times that a message can carry
+MAX_ID = 40  # characters
 MIN_SIZE_M, MAX_SIZE_M = 0.1, 10  # no hen fits in less, and no aisle or cage is wider
 
 
@@ -17,7 +18,7 @@ def _in_this_age(day: date) -> date:
 
 
 # Ids become parts of cage names, Redis keys, metric labels and file names.
-Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=40)]
+Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=MAX_ID)]
 Size = Annotated[float, Field(ge=MIN_SIZE_M, le=MAX_SIZE_M)]
 Coordinate = Annotated[float, Field(ge=-1000, le=1000)]
 Point = tuple[Coordinate, Coordinate, Coordinate]
