@@ -129,6 +129,7 @@ def test_coughs_without_a_cage_are_shown_along_their_stretch(written):
     listen(report, 0, 60, [(1, (-3, 2)), (2, (50, 60)), *((10 + n, (18.1, 23.9)) for n in range(9))])
     html = written(report)
     assert headline(html) == "Most coughs: h1/a1, 18 to 24 m along"
+    assert (said(report, html).count("only against earlier days"), 'card calm"' in html) == (2, False)
     assert "     9  h1/a1, 18 to 24 m along (cage unknown)" in summary_lines(report.tally, [])
     assert re.search(r'class="stretches".*?<path class="heat5" d="M30 0H40', html, re.DOTALL)
 

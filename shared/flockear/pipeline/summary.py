@@ -49,6 +49,8 @@ def summary_lines(tally: Tally, spikes: Sequence[Spike]) -> Iterator[str]:
         yield f"{'More' if spikes else 'What was heard raised no alert, but spikes'} may be hidden: {gaps}."
     elif not spikes:
         yield "No spike."
+    if audibility.caveat and not spikes:
+        yield audibility.caveat
 
 
 def _hearing(tally: Tally, audibility: Audibility) -> Iterator[str]:

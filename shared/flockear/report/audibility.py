@@ -10,6 +10,10 @@ from flockear.report.tally import Tally
 from flockear.report.words import counted, duration
 
 POOR = 0.5  # hearing below which most coughs are missed
+HISTORY = 86_400 * RATE  # that a rise in a whole aisle is judged against, at the least
+TOO_SHORT = (
+    "A rise in a whole aisle shows only against earlier days: analyse several together, or use flockear backtest."
+)
 
 
 class ArrayAudibility(NamedTuple):
@@ -32,6 +36,10 @@ class Audibility:
         self.hearing = _mean([minute for own in minutes.values() for minute in own])
         self.unread_files, self._noun = len(tally.failures), tally.noun
         self._is_stricter = tally.is_stricter
+        times = [time for one in tally.recordings.values() for time in (one.start_sample, one.end_sample)]
+        unplaced = tally.outcomes["stretch"] + tally.outcomes["unclear"]
+        is_short = max(times, default=0) - min(times, default=0) < HISTORY
+        self.caveat = TOO_SHORT if is_short and unplaced > tally.outcomes["placed"] else None  # to having no spike
 
     def gaps(self) -> Iterator[str]:
         """What the counts leave out. Where there is any, "no spike" and "no coughs" cannot be said of the whole."""
