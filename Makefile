@@ -66,8 +66,8 @@ behavior-model: BUNDLE := shared/flockear/behavior/calls.behavior
 behavior-model: $(TRAINING)/ready  ## The same for the shipped behaviour model
 	$(TRAINING)/bin/flockear behavior fit "$${FLOCKEAR_DATA:?}"/chicken-language/single/greeting \
 		"$$FLOCKEAR_DATA"/chicken-language/single/eating "$$FLOCKEAR_DATA"/chicken-language/single/tidbitting_hen \
-		--labelled --clusters 8 --new-encoder --replace --out $(BUNDLE)
-	$(TRAINING)/bin/flockear behavior name $(BUNDLE) eating=foraging tidbitting_hen=tidbitting
+		"$$FLOCKEAR_DATA"/chicken-language/single/where_is_everyone --labelled --clusters 8 --new-encoder --replace --out $(BUNDLE)
+	$(TRAINING)/bin/flockear behavior name $(BUNDLE) eating=foraging tidbitting_hen=tidbitting where_is_everyone=unknown
 	rm $(BUNDLE).html
 
 constraints: $(BIN)/uv  ## Pin every dependency anew

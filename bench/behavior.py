@@ -1,47 +1,46 @@
 """Behaviour clusters on the public calls, dry and in a simulated aisle: python -m bench.behavior"""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
 from scipy import fft
-from sklearn.cluster import KMeans
+from sklearn.model_selection import StratifiedGroupKFold
 
+import flockear
 from flockear.audio import RATE
 from flockear.audio.recordings import read_audio
-from flockear.behavior.calls import Call, find_calls
-from flockear.behavior.model import UNKNOWN, load_behavior_model
+from flockear.behavior.model import UNKNOWN, BehaviorModel, load_behavior_model
 from flockear.behavior.tag import tag_calls
-from flockear.chunking.chunks import SPAN, cut_chunks
-from flockear.farm.cages import cage_centres_m
-from flockear.messages import Chunk, Sound, Sounds
-from flockear.ndarrays import Floats
+from flockear.chunking.chunks import cut_chunks
+from flockear.ndarrays import Floats, Mask
 from flockear.recognition.classify import classify
-from flockear.recognition.energy_detector import detect
 from flockear.recognition.model import load_model
-from flockear.simulation.examples import example_farm
-from flockear.simulation.fans import BLOCK, fan_noise
-from flockear.simulation.houses import room_around
-from flockear.simulation.scenes import LEVEL, Scene
-from flockear.simulation.settings import Settings
-from flockear.simulation.sounds import at_unit_level, band_level, shaped
+from flockear.simulation.benchmark import full_house
+from flockear.simulation.settings import HOURS, Settings
+from flockear.simulation.sounds import shaped
 from flockear.training.behavior import methods
-from flockear.training.behavior.clusters import RESTARTS, fit_clusters, k_means, named_by_labels
-from flockear.training.behavior.collect import loudest_stretch
-from flockear.training.behavior.scores import Scores, confusion_table, mean_and_range, score
+from flockear.training.behavior.clusters import fit_clusters, k_means, renamed
+from flockear.training.behavior.collect import Heard, loudest_stretch
+from flockear.training.behavior.naming import FOLDS, Examples, learn_names, rehearse, takes_of
+from flockear.training.behavior.plays import PLAY, Aisle
+from flockear.training.behavior.scores import Scores, is_named, mean_and_range, score
+from flockear.training.recorded_sounds import RecordedSounds
 from flockear_services.runtime.options import PATH
 
 PAPER_CALLS = ("greeting", "eating", "tidbitting_hen")
 OTHER_CALLS = ("where_is_everyone", "hungry", "disturbed_in_nest_box", "ouch")  # all that have three clips or more
 COPIES = {"do-you-have-food-for-me5": "do-you-have-food-for-me1", "whats-up7": "hello"}  # the same audio twice
-SEEDS, FOLDS = 10, 5
-PAPER_ROOM_SEEDS = 1  # each trains five autoencoders
-COUNTS = (3, 8)  # of clusters: one for each label, and as shipped
+NAMELESS_CALLS = ("where_is_everyone",)  # from which the shipped bundle learns what has none of its names
+UNMET_CALLS = ("hungry", "disturbed_in_nest_box", "ouch", "need_nest_box")  # no bundle is fitted on these
+CHORUS, STRANGER = "chorus", "stranger"  # in place of a label
+SEEDS, CLUSTERS = 10, 8
+REPEATS, BACKGROUND_S = 2, 40  # of each left-out clip, and of each house
 NO_CHICKS = ((2000, 0), (2400, -60))  # chicks peep above this behind most of the tidbitting clips
 QUIET_SHARE = 0.1  # of a clip's frames, which the control takes for its background
 BACKGROUND_SHAPE = 4  # cepstral coefficients; few, so that the length counts too
@@ -73,8 +72,8 @@ def read_clips(data: Path, behaviors: Sequence[str]) -> tuple[list[Path], list[F
     )
 
 
-def report(title: str, runs: Sequence[Scores], *, named: bool = False) -> None:
-    accuracy = mean_and_range([run.named_accuracy if named else run.accuracy for run in runs], ".1%")
+def report(title: str, runs: Sequence[Scores]) -> None:
+    accuracy = mean_and_range([run.accuracy for run in runs], ".1%")
     click.echo(f"{title:<34} {accuracy:<26} NMI {mean_and_range([run.nmi for run in runs], '.2f')}")
 
 
@@ -83,45 +82,27 @@ def cluster_all(title: str, method: methods.Method, clips: Sequence[Floats], lab
     report(title, [score(labels, found.tolist()) for found in groups])
 
 
-def played(clips: Sequence[Floats], seed: int) -> Iterator[Chunk]:
-    """Each clip, with its own background, from a random cage of the example aisle."""
-    rng, settings = np.random.default_rng(seed), Settings()
-    house, aisle, array = example_farm().site(None)
-    room, cages_m = room_around(house, settings.rt60_s), cage_centres_m(aisle)
-    fans = fan_noise(room, np.array(array.mics_m), rng)
-    for clip in clips:
-        audio = np.concatenate(list(islice(fans, SPAN // BLOCK))) * np.float32(10 ** (-settings.din.snr_db / 20))
-        heard = room.hear(at_unit_level(clip), rng.choice(cages_m), array.mics_m)
-        audio[RATE : RATE + len(heard)] += heard
-        yield next(cut_chunks([audio * LEVEL], array=array.id))
+def heard_in(
+    aisle: Aisle, clips: Sequence[Floats], labels: Sequence[str], bundle: Path, rng: np.random.Generator
+) -> Iterator[tuple[str, str]]:
+    """The label and the behaviour of each normal sound that `analyze` reports of the clips and around them."""
+    plays = [aisle.play(clip, rng) for clip in clips]
+    audio = np.concatenate([play.audio for play in plays])
+    for sound in flockear.analyze(audio, rate=RATE, behavior_model=bundle):
+        index, start = divmod(int(sound.start_s * RATE), PLAY)
+        if sound.behavior:
+            end, loudest = start + int((sound.end_s - sound.start_s) * RATE), plays[index].call.std(axis=0).argmax()
+            yield labels[index] if plays[index].is_of_the_call(start, end, int(loudest)) else CHORUS, sound.behavior
 
 
-def all_normal(chunk: Chunk) -> Sounds:
-    """The cough model is left out, because it was trained on these clips."""
-    found = [Sound(start_sample=a, end_sample=b, label="normal", cough_probability=0) for a, b in detect(chunk)]
-    start, end = chunk.start_sample, chunk.end_sample
-    return Sounds(array=chunk.array, model="none", sounds=found, faults={}, start_sample=start, end_sample=end)
-
-
-def loudest(calls: Sequence[Call]) -> Floats | None:
-    return max((call.audio for call in calls), key=lambda call: band_level(call) ** 2 * len(call), default=None)
-
-
-def tag_left_out(
-    name: str, clips: Sequence[Floats], labels: Sequence[str], calls: Sequence[Floats], seed: int
-) -> dict[int, list[str]]:
-    """By number of clusters, the names that `calls` get. Only `traits`, which runs as shipped, can say unknown."""
-    if name == "traits":
-        fitted, heard = (np.array([MODEL.encoder.embed(call) for call in part]) for part in (clips, calls))
-        models = {count: fit_clusters(MODEL.encoder, fitted, count=count, seed=seed) for count in COUNTS}
-        return {count: list(map(named_by_labels(one, fitted, labels).name_of, heard)) for count, one in models.items()}
-    describe = METHODS[name](clips, seed)
-    fitted, heard, tags = describe(clips), describe(calls), {}
-    for count in COUNTS:
-        means = KMeans(count, n_init=RESTARTS, random_state=seed).fit(fitted)
-        names = [Counter(np.array(labels)[means.labels_ == index]).most_common(1)[0][0] for index in range(count)]
-        tags[count] = [names[index] for index in means.predict(heard)]
-    return tags
+def fitted(calls: Sequence[Heard], examples: Examples, kept: Mask, seed: int) -> BehaviorModel:
+    """As `make behavior-model` fits it, on the `kept` calls alone."""
+    labels = [call.path.parent.name for call in calls]
+    model = fit_clusters(MODEL.encoder, examples.embeddings[: len(calls)][kept], count=CLUSTERS, seed=seed)
+    names = learn_names(Examples(*(part[kept[examples.calls]] for part in examples)), labels, takes_of(calls), seed)
+    return renamed(
+        BehaviorModel(model.encoder, model.scale, model.clusters, names), dict.fromkeys(NAMELESS_CALLS, UNKNOWN)
+    )
 
 
 data_option = click.option("--data", type=PATH, envvar="FLOCKEAR_DATA", required=True, help="The public recordings.")
@@ -146,7 +127,6 @@ def dry(data: Path, names: Sequence[str], others: bool) -> None:
     for name in names:
         cluster_all(name, METHODS[name], clips, labels)
     if others:
-        click.echo(confusion_table(score(labels, [MODEL.name_of(MODEL.encoder.embed(clip)) for clip in clips])))
         return
     muffled = [shaped(clip, NO_CHICKS).astype(np.float32) for clip in clips]
     for name in sorted(set(names) - {"paper"}):
@@ -155,51 +135,62 @@ def dry(data: Path, names: Sequence[str], others: bool) -> None:
 
 @main.command()
 @data_option
-@method_option
-def room(data: Path, names: Sequence[str]) -> None:
-    """Fit on four fifths of the clips, and tag the others in the aisle. A call that is missed or unknown is wrong."""
-    paths, clips, labels = read_clips(data, PAPER_CALLS)
-    originals = np.unique([COPIES.get(path.stem, path.stem) for path in paths], return_inverse=True)[1]
-    runs: dict[tuple[str, int], list[Scores]] = {(name, count): [] for count in COUNTS for name in names}
-    for seed in range(SEEDS):
-        calls = [loudest(find_calls(chunk, all_normal(chunk))) for chunk in played(clips, seed)]
-        folds = np.random.default_rng(seed).permutation(originals.max() + 1)[originals] % FOLDS
-        for name in [name for name in names if name != "paper" or seed < PAPER_ROOM_SEEDS]:
-            tags = {count: np.full(len(clips), UNKNOWN, object) for count in COUNTS}
-            for fold in range(FOLDS):
-                kept = np.flatnonzero(folds != fold)
-                left = {index: call for index, call in enumerate(calls) if folds[index] == fold and call is not None}
-                given = tag_left_out(name, [clips[i] for i in kept], [labels[i] for i in kept], [*left.values()], seed)
-                for count in COUNTS:
-                    tags[count][list(left)] = given[count]
-            for count in COUNTS:
-                runs[name, count].append(score(labels, tags[count].tolist()))
-    for (name, count), scores in runs.items():
-        report(f"{name}, {count} clusters, {len(scores)} seeds", scores, named=True)
-    for (name, count), scores in runs.items():
-        if name == "traits":
-            click.echo(f"\n{name}, {count} clusters, all seeds")
-            for label in PAPER_CALLS:
-                click.echo(f"  {label}: {dict(sum((Counter(run.confusion[label]) for run in scores), Counter()))}")
+@click.option("--seeds", default="1,2,3", help="Each draws the folds, the aisles and the cages anew.")
+def named(data: Path, seeds: str) -> None:
+    """Fit on four fifths of the clips, and let `analyze` name the others in each kind of house."""
+    paths, clips, labels = read_clips(data, (*PAPER_CALLS, *NAMELESS_CALLS))
+    calls = [Heard(path, 0, clip) for path, clip in zip(paths, clips, strict=True)]
+    originals = [(path.parent, COPIES.get(path.stem, path.stem)) for path in paths]
+    numbers = np.array([originals.index(original) for original in originals])
+    _, strangers, _ = read_clips(data, UNMET_CALLS)
+    chorus, heard = RecordedSounds(data, "test"), defaultdict[str, list[tuple[str, str]]](list)
+    for seed in map(int, seeds.split(",")):
+        rng = np.random.default_rng(seed)
+        examples = rehearse(calls, MODEL.encoder, load_model(), rng)
+        aisles = {
+            hour or "quiet room": Aisle(Settings(seed=seed, hour=hour, sounds_per_s=0), BACKGROUND_S, chorus)
+            for hour in (None, *HOURS)
+        }
+        folds = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed).split(labels, labels, numbers)
+        for fold, (_, left_out) in enumerate(folds):
+            scored = [index for index in left_out if labels[index] in PAPER_CALLS] * REPEATS
+            played = [clips[index] for index in scored] + strangers[fold::FOLDS]
+            truth = [labels[index] for index in scored] + [STRANGER] * len(strangers[fold::FOLDS])
+            with TemporaryDirectory() as folder:
+                bundle = Path(folder, "fold.behavior")
+                fitted(calls, examples, ~np.isin(np.arange(len(calls)), left_out), seed).save(bundle)
+                for title, aisle in aisles.items():
+                    heard[title] += heard_in(aisle, played, truth, bundle, rng)
+    for title, pairs in heard.items():
+        named = Counter(label for label, behavior in pairs if is_named(behavior))
+        found, right = Counter(label for label, _ in pairs), Counter(label for label, given in pairs if label == given)
+        known, of_known = (sum(counts[label] for label in PAPER_CALLS) for counts in (found, named))
+        given = Counter(behavior for label, behavior in pairs if label in PAPER_CALLS)
+        each = ", ".join(f"{label} {right[label]}/{given[label]}" for label in PAPER_CALLS)
+        click.echo(
+            f"{title}: {known} sounds, {of_known / known:.0%} named, {right.total() / max(of_known, 1):.0%} right "
+            f"({each}); also named: {named[STRANGER]} of {found[STRANGER]} calls of other behaviours, "
+            f"{named[CHORUS]} of {found[CHORUS]} of the chorus"
+        )
 
 
 @main.command()
 @data_option
-def speed(data: Path) -> None:
-    """Processor time for tagging, on four channels."""
-    cough_model, clips = load_model(), read_clips(data, PAPER_CALLS)[1]
-    scenes = {
-        "public calls": [(chunk, all_normal(chunk)) for chunk in played(clips, 0)],
-        "simulated flock": [
-            (chunk, classify(chunk, cough_model)[0])
-            for chunk in cut_chunks(Scene(example_farm(), Settings(sounds_per_s=2)).blocks(None, 120), array="a")
-        ],
-    }
-    for title, chunks in scenes.items():
-        calls, start = sum(len(find_calls(chunk, sounds)) for chunk, sounds in chunks), time.process_time()
-        for chunk, sounds in chunks * SEEDS:
-            tag_calls(chunk, sounds, MODEL)
-        click.echo(f"{title}: {(time.process_time() - start) / SEEDS / calls * 1e3:.2f} ms a call, over {calls} calls")
+@click.option("--seconds", default=120)
+def house(data: Path, seconds: int) -> None:
+    """The calling rate, the behaviours and the processor time for tagging, with four channels in a full house."""
+    model, draw = load_model(), RecordedSounds(data, "test")
+    for hour in HOURS:
+        blocks = full_house("spread", hour, coughs_per_minute=0, draw=draw, seed=1).blocks(None, seconds)
+        heard = [(chunk, classify(chunk, model).sounds) for chunk in cut_chunks(blocks, array="a")]
+        start = time.process_time()
+        sounds = [sound for pair in heard for sound in tag_calls(*pair, MODEL).sounds]
+        each_ms = (time.process_time() - start) / len(heard) * 1e3
+        calls = [sound.behavior for sound in sounds if sound.behavior and not sound.continues_call]
+        click.echo(
+            f"{hour}: {len(calls) / seconds * 60:.0f} calls a minute, {sum(map(is_named, calls))} named and "
+            f"{calls.count(UNKNOWN)} unknown of {len(calls)}; {each_ms:.2f} ms a chunk"
+        )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from flockear.behavior.model import SHIPPED, BehaviorModel, Cluster, load_behavior_model
+from flockear.behavior.model import SHIPPED, BehaviorModel, Cluster, Name, load_behavior_model
 from flockear.errors import InputError
 from flockear.recognition.model import SHIPPED as COUGH_MODEL
 
@@ -11,7 +11,8 @@ SIZE = load_behavior_model().encoder.size
 
 def test_the_shipped_bundle_names_the_papers_behaviours_and_survives_saving(tmp_path):
     model = load_behavior_model(None)
-    assert {cluster.name for cluster in model.clusters} == {"greeting", "foraging", "tidbitting"}
+    assert {name.name for name in model.names if name.threshold} == {"greeting", "foraging", "tidbitting"}
+    assert [cluster.name for cluster in model.clusters] == [f"cluster-{number}" for number in range(1, 9)]
     model.save(tmp_path / "copy.behavior")
     assert (tmp_path / "copy.behavior").read_bytes() == SHIPPED.read_bytes()
 
@@ -29,9 +30,25 @@ def test_a_call_takes_the_nearest_cluster_that_reaches_it(place, name):
 
 
 @pytest.mark.parametrize(
+    ("place", "name"), [(2, "sure"), (0.5, "cluster-1"), (-2, "cluster-1"), (20, "unknown"), (50, "unknown")]
+)
+def test_a_name_is_given_only_where_it_is_sure_and_a_cluster_reaches(place, name):
+    along = np.eye(SIZE, dtype=np.float32)[0]
+    clusters = [
+        Cluster(name="cluster-1", centroid=[0.0] * SIZE, reach=5, calls=9),
+        Cluster(name="unknown", centroid=(20 * along).tolist(), reach=5, calls=9),
+    ]
+    names = [
+        Name(name="sure", weights=along.tolist(), bias=0, threshold=0.8, right=0.9),
+        Name(name="unproved", weights=[0.0] * SIZE, bias=0, threshold=None, right=None),
+    ]
+    assert BehaviorModel(load_behavior_model().encoder, [1.0] * SIZE, clusters, names).name_of(place * along) == name
+
+
+@pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2 .* upgrade"),
+        ({"version": 3}, "version 3 .* upgrade"),
         ({"settings": {"hop": 1}}, "features that this release does not make"),
         ({"encoder": b"junk"}, "encoder does not run"),
         ({"scale": [1.0]}, f"{SIZE} finite numbers"),

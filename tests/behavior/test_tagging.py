@@ -7,6 +7,7 @@ from flockear.behavior.calls import find_calls
 from flockear.behavior.model import BehaviorModel, Cluster, load_behavior_model
 from flockear.behavior.tag import tag_calls
 from flockear.messages import Sound, Sounds, decode, encode
+from flockear.training.behavior.clusters import renamed
 from tests.behavior.aisle import FAR, NEAR, all_normal, note, record
 
 SHIPPED = load_behavior_model(None)
@@ -49,6 +50,22 @@ def test_a_call_across_two_chunks_counts_once(start_s):
 
 def test_endless_clucking_is_several_calls():
     assert sum(not sound.continues_call for sound in tagged(clucks(0.5, 13))) == 2
+
+
+def test_in_a_crowd_only_the_clearest_of_the_faint_calls_is_described():
+    whines = [(0.3 + 0.95 * index, note(0.45) * 0.08 * (1 + (index == 1) / 3), NEAR) for index in range(5)]
+    everything = Cluster(name="any", centroid=[0.0] * SHIPPED.encoder.size, reach=1e9, calls=1)
+    model = BehaviorModel(SHIPPED.encoder, SHIPPED.scale, [everything])
+    few, crowd = (tag_calls(*next(all_normal(record(some))), model).sounds for some in (whines[:4], whines))
+    assert [sound.behavior for sound in few] == ["any"] * 4
+    assert [sound.behavior for sound in crowd] == ["unknown", "any", "unknown", "unknown", "unknown"]
+
+
+def test_sounds_say_which_bundle_named_them():
+    (heard,) = all_normal(record([]))
+    models = SHIPPED, load_behavior_model(), renamed(SHIPPED, {"1": "egg song"})
+    first, again, other = (tag_calls(*heard, model).behavior_model for model in models)
+    assert first == again != other
 
 
 def test_a_chicks_peep_is_far_from_every_hens_call():

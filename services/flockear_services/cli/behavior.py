@@ -7,13 +7,14 @@ import click
 import numpy as np
 
 from flockear.audio.recordings import find_recordings
-from flockear.behavior.model import MAX_CLUSTERS, BehaviorModel, load_behavior_model
+from flockear.behavior.model import MAX_CLUSTERS, MAX_NAMES, UNKNOWN, BehaviorModel, load_behavior_model
 from flockear.errors import InputError
 from flockear.recognition.model import load_model
 from flockear.report.render import counted
 from flockear.training.behavior import methods
-from flockear.training.behavior.clusters import fit_clusters, k_means, named_by_labels, renamed, require_calls
+from flockear.training.behavior.clusters import as_name, fit_clusters, k_means, renamed, require_calls
 from flockear.training.behavior.collect import read_calls, read_labels
+from flockear.training.behavior.naming import FOLDS, learn_names, rehearse, takes_of
 from flockear.training.behavior.page import write_clusters_page
 from flockear.training.behavior.scores import confusion_table, mean_and_range, score
 from flockear_services.cli.guards import require_training_extra, require_writable
@@ -38,7 +39,7 @@ def command() -> None:
 @click.option(
     "--clusters", "count", type=click.IntRange(2, MAX_CLUSTERS), show_default="the clearest of 2 to 8", help="How many."
 )
-@click.option("--labelled", is_flag=True, help="Name each cluster by its calls' labels, as `evaluate` reads them.")
+@click.option("--labelled", is_flag=True, help="Learn names from the calls' labels, as `evaluate` reads them.")
 @click.option("--new-encoder", is_flag=True, help="Train the encoder afresh on invented calls. Needs the train extra.")
 @click.option("--replace", is_flag=True, help="Write over --out, and so over the names in it.")
 @seed_option
@@ -62,22 +63,27 @@ def fit(
         raise InputError(f"{out} exists, and fitting would lose its names; give another --out, or add --replace")
     if new_encoder:
         require_training_extra("--new-encoder")
-    labels = read_labels(paths) if labelled else {}
-    calls, found = read_calls(list(labels) or find_recordings(paths), load_model(model_path), seed)
+    labels = {path: as_name(label) for path, label in read_labels(paths).items()} if labelled else {}
+    if (kinds := len(set(labels.values()) - {UNKNOWN})) > MAX_NAMES:
+        raise InputError(f"the calls have {kinds} labels, and a bundle learns {MAX_NAMES}; label the rarest {UNKNOWN}")
+    cough_model, rng = load_model(model_path), np.random.default_rng(seed)
+    calls, found = read_calls(list(labels) or find_recordings(paths), cough_model, seed)
     if new_encoder:
         from flockear.training.behavior.encoder import make_examples, train_encoder
 
-        rng = np.random.default_rng(seed)
         encoder = train_encoder(make_examples(rng), rng)
     else:
         encoder = load_behavior_model().encoder
     embeddings = np.array([encoder.embed(call.audio) for call in calls])
     model = fit_clusters(encoder, embeddings, count=count, seed=seed)
     if labelled:
-        model = named_by_labels(model, embeddings, [labels[call.path] for call in calls])
+        truth, examples = [labels[call.path] for call in calls], rehearse(calls, encoder, cough_model, rng)
+        model = BehaviorModel(encoder, model.scale, model.clusters, learn_names(examples, truth, takes_of(calls), seed))
     model.save(out)
     write_clusters_page(page, out, model, calls, embeddings, found=found)
     _list_clusters(model)
+    if few := sorted(set(labels.values()) - {UNKNOWN, *(name.name for name in model.names)}):
+        click.echo(f"Not learned, since two or more labels must each have {FOLDS} files or minutes: {', '.join(few)}")
     click.echo(f"Wrote {out}. Open {page} to hear the clusters and name them.")
 
 
@@ -144,11 +150,18 @@ def evaluate(
     click.echo(
         f"Accuracy, pairing each label with one cluster: {mean_and_range([run.accuracy for run in runs], '.1%')}"
     )
-    if not refit and set(truth) <= {cluster.name for cluster in model.clusters}:
-        click.echo(f"Accuracy, by the clusters' names: {runs[0].named_accuracy:.1%}")
+    if runs[0].named_share:
+        click.echo(f"Accuracy, by name, counting a call without one as wrong: {runs[0].named_accuracy:.1%}")
+        right = runs[0].named_accuracy / runs[0].named_share
+        click.echo(f"Given a name: {runs[0].named_share:.1%} of the calls, and {right:.1%} of those rightly")
     click.echo(f"NMI: {mean_and_range([run.nmi for run in runs], '.2f')}\n\n{confusion_table(runs[0])}")
 
 
 def _list_clusters(model: BehaviorModel) -> None:
     for number, cluster in enumerate(model.clusters, 1):
         click.echo(f"{number:>2}  {cluster.name:<20} {counted(cluster.calls, 'call'):>11}")
+    for name in model.names:
+        if name.threshold is not None:
+            click.echo(f"    {name.name:<20} right for {name.right:.0%} of the left-out calls that got it")
+        elif name.name != UNKNOWN:
+            click.echo(f"    {name.name:<20} never given, since it was wrong too often on left-out calls")

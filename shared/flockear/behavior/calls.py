@@ -23,8 +23,10 @@ OWN_ONSET = 3  # steps before a sound that may be its own beginning
 class Call(NamedTuple):
     syllables: list[int]  # indices of its sounds
     start_sample: int
+    end_sample: int
     continued: bool  # it began in the chunk before
     clarity_db: float  # of its peak over the background, at the microphone where that is greatest
+    mic: int
     samples: np.ndarray[tuple[int, ...], np.dtype[np.int16]]  # a view of that microphone, with margins
 
     @property
@@ -80,11 +82,18 @@ def find_calls(chunk: Chunk, sounds: Sounds) -> list[Call]:
                 span,
                 steps[envelope.places(steps * STEP, (steps + 1) * STEP) @ places[best] >= SAME_PLACE].tolist(),
             )
-        heard = pcm[
-            max(run.start - MARGIN, 0) : min(run.end, run.start + LONGEST) + MARGIN, envelope.channels[columns[best]]
-        ]
-        syllables = [normal[member] for member in run.members]
-        calls.append(Call(syllables, offset + run.start, run.start < span.start, clarities_db[best], heard))
+        mic = envelope.channels[columns[best]]
+        calls.append(
+            Call(
+                syllables=[normal[member] for member in run.members],
+                start_sample=offset + run.start,
+                end_sample=offset + run.end,
+                continued=run.start < span.start,
+                clarity_db=clarities_db[best],
+                mic=mic,
+                samples=pcm[max(run.start - MARGIN, 0) : min(run.end, run.start + LONGEST) + MARGIN, mic],
+            )
+        )
     return calls
 
 

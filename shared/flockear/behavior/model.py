@@ -1,5 +1,7 @@
-"""A behaviour bundle: an encoder that describes a call, and the named clusters of such descriptions."""
+"""A behaviour bundle: an encoder that describes a call, clusters of such descriptions, and names that were learned."""
 
+import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -12,19 +14,32 @@ from flockear.errors import InputError
 from flockear.ndarrays import Floats
 from flockear.recognition.model_files import open_network, read_bundle, write_bundle
 
-VERSION = 1
+VERSION = 2
 SHIPPED = Path(__file__).with_name("calls.behavior")
 MAX_CLUSTERS = 20  # each name is a series for each aisle, and more than this cannot be told apart by ear
+MAX_NAMES = 11  # with the clusters and `unknown`, as many behaviours as the shift alert follows
 UNKNOWN = "unknown"
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Text = Annotated[str, msgspec.Meta(min_length=1, max_length=40)]
 
 
 class Cluster(msgspec.Struct, frozen=True, kw_only=True):
-    name: Annotated[str, msgspec.Meta(min_length=1, max_length=40)]  # several clusters may share one
+    name: Text  # several clusters may share one
     centroid: list[float]
     reach: Positive  # a call that is farther than this from the centroid is not of it
     calls: int  # that it was fitted on
+
+
+class Name(msgspec.Struct, frozen=True, kw_only=True):
+    """One class of a logistic regression on the embedding."""
+
+    name: Text
+    weights: list[float]
+    bias: float
+    threshold: Share | None  # the probability from which a call gets the name; None if it never proved right enough
+    right: Share | None  # of the calls that were left out of the fit and got the name
 
 
 class BehaviorBundle(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,6 +48,7 @@ class BehaviorBundle(msgspec.Struct, frozen=True, kw_only=True):
     encoder: bytes  # ONNX, from `features` to the call's traits
     scale: list[Positive]  # of each number in an embedding; distances are measured in these
     clusters: Annotated[list[Cluster], msgspec.Meta(min_length=1, max_length=MAX_CLUSTERS)]
+    names: Annotated[list[Name], msgspec.Meta(max_length=MAX_NAMES + 1)] = []  # version 1 has none
 
 
 class Encoder:
@@ -55,11 +71,16 @@ class Encoder:
 class BehaviorModel:
     """Holds no state between calls. Raises InputError for clusters that do not fit the encoder."""
 
-    def __init__(self, encoder: Encoder, scale: list[float], clusters: list[Cluster]) -> None:
-        rows = [scale, *(cluster.centroid for cluster in clusters)]
+    def __init__(
+        self, encoder: Encoder, scale: list[float], clusters: list[Cluster], names: Sequence[Name] = ()
+    ) -> None:
+        rows = [scale, *(cluster.centroid for cluster in clusters), *(name.weights for name in names)]
         if any(len(row) != encoder.size for row in rows) or not np.isfinite(rows).all():
             raise InputError(f"its scale and each centroid must be {encoder.size} finite numbers, as its encoder gives")
-        self.encoder, self.scale, self.clusters = encoder, scale, clusters
+        self.encoder, self.scale, self.clusters, self.names = encoder, scale, clusters, list(names)
+        self._weights = np.array([name.weights for name in names])
+        self._biases = np.array([name.bias for name in names])
+        self.id = hashlib.sha256(msgspec.msgpack.encode([encoder.network, scale, clusters, names])).hexdigest()[:12]
         self._centroids = np.array([cluster.centroid for cluster in clusters], np.float32)
         self._scale = np.array(scale, np.float32)
         self._reaches = np.array([cluster.reach for cluster in clusters], np.float32)
@@ -76,12 +97,22 @@ class BehaviorModel:
         return int(np.where(within, distances, np.inf).argmin()) if within.any() else None
 
     def name_of(self, embedding: Floats) -> str:
+        """A learned name where it is sure enough, and otherwise the cluster's. One named `unknown` is set aside."""
         index = self.cluster_of(embedding)
-        return UNKNOWN if index is None else self.clusters[index].name
+        if index is None or self.clusters[index].name == UNKNOWN:
+            return UNKNOWN
+        return self._learned_name(embedding) or self.clusters[index].name
+
+    def _learned_name(self, embedding: Floats) -> str | None:
+        if not self.names:
+            return None
+        logits = self._weights @ embedding + self._biases
+        best, probability = self.names[logits.argmax()], 1 / np.exp(logits - logits.max()).sum()
+        return best.name if best.threshold is not None and probability >= best.threshold else None
 
     def save(self, path: Path) -> None:
         bundle = BehaviorBundle(
-            settings=SETTINGS, encoder=self.encoder.network, scale=self.scale, clusters=self.clusters
+            settings=SETTINGS, encoder=self.encoder.network, scale=self.scale, clusters=self.clusters, names=self.names
         )
         write_bundle(path, bundle)
 
@@ -93,6 +124,6 @@ def load_behavior_model(path: Path | None = None) -> BehaviorModel:
         bundle = read_bundle(path, BehaviorBundle, latest=VERSION, what="behaviour bundle")
         if bundle.settings != SETTINGS:
             raise InputError("it was fitted on features that this release does not make")
-        return BehaviorModel(Encoder(bundle.encoder), bundle.scale, bundle.clusters)
+        return BehaviorModel(Encoder(bundle.encoder), bundle.scale, bundle.clusters, bundle.names)
     except InputError as error:
         raise InputError(f"{path}: {error}; use one that this release's `flockear behavior fit` wrote") from error

@@ -2,9 +2,12 @@
 
 from msgspec.structs import replace
 
-from flockear.behavior.calls import find_calls
+from flockear.behavior.calls import Call, find_calls
 from flockear.behavior.model import UNKNOWN, BehaviorModel
 from flockear.messages import Chunk, Sounds
+
+CROWD = 5  # calls in a chunk, from which most overlap another; describing them all would double the pipeline's cost
+OVER_CROWD_DB = 20  # over the background, for a call to be one hen's even then
 
 
 def tag_calls(chunk: Chunk, sounds: Sounds, model: BehaviorModel) -> Sounds:
@@ -13,9 +16,17 @@ def tag_calls(chunk: Chunk, sounds: Sounds, model: BehaviorModel) -> Sounds:
     Only a call's first syllable lacks `continues_call`, even where that syllable lies in the chunk before.
     """
     tagged = list(sounds.sounds)
-    for call in find_calls(chunk, sounds):
-        behavior = model.name_of(model.encoder.embed(call.audio)) if call.is_clear else UNKNOWN
+    calls = find_calls(chunk, sounds)
+    least_db = _least_clarity_db(calls)
+    for call in calls:
+        is_described = call.is_clear and call.clarity_db >= least_db
+        behavior = model.name_of(model.encoder.embed(call.audio)) if is_described else UNKNOWN
         for index in call.syllables:
             later = call.continued or index != call.syllables[0]
             tagged[index] = replace(tagged[index], behavior=behavior, continues_call=later)
-    return replace(sounds, sounds=tagged)
+    return replace(sounds, sounds=tagged, behavior_model=model.id)
+
+
+def _least_clarity_db(calls: list[Call]) -> float:
+    """In a crowd, only the clearest call is described, and any other that stands as far out as a lone one."""
+    return min(max(call.clarity_db for call in calls), OVER_CROWD_DB) if len(calls) >= CROWD else 0

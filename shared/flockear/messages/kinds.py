@@ -144,6 +144,7 @@ class Sounds(Span, frozen=True, kw_only=True):
 
     model: Name
     sounds: list[Sound]
+    behavior_model: Annotated[str, msgspec.Meta(max_length=200)] = ""  # changes with every refit or renaming
     faults: dict[int, Fault] = {}
     # For each of the array's microphones, the share of ordinary coughs near it that would have been found in this
     # chunk. It is empty where that was not measured, as in older messages and with older model bundles.

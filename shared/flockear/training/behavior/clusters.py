@@ -1,15 +1,15 @@
-"""Groups calls by their traits and timbre. Labels play no part, except to name the groups afterwards."""
+"""Groups calls by their traits and timbre. Labels play no part."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from msgspec.structs import replace
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
-from flockear.behavior.model import BehaviorModel, Cluster, Encoder
+from flockear.behavior.model import UNKNOWN, BehaviorModel, Cluster, Encoder
 from flockear.errors import InputError
 from flockear.ndarrays import Floats, Indices
 from flockear.outbreaks.spike import ALL_CALLS
@@ -67,25 +67,33 @@ def fit_clusters(encoder: Encoder, embeddings: Floats, *, count: int | None, see
     return BehaviorModel(encoder, scale.tolist(), clusters)
 
 
-def named_by_labels(model: BehaviorModel, embeddings: Floats, labels: Sequence[str]) -> BehaviorModel:
-    """Each cluster takes the commonest label of its calls."""
-    votes = Counter(zip(map(model.cluster_of, embeddings), labels, strict=True))
-    winners = {index: label for (index, label), _ in reversed(votes.most_common())}
-    return renamed(model, {str(index + 1): label for index, label in winners.items() if index is not None})
+def as_name(given: str) -> str:
+    """Raises InputError."""
+    name = " ".join(given.lower().split())
+    if not NAME.fullmatch(name):
+        raise InputError(f"{given!r} cannot name a behaviour; use up to 40 letters, digits, spaces and hyphens")
+    if name == ALL_CALLS:
+        raise InputError(f"{name!r} stands for the calling rate in alerts; choose another name")
+    return name
 
 
-def renamed(model: BehaviorModel, names: Mapping[str, str]) -> BehaviorModel:
-    """`names` maps a cluster's number, counted from 1, or its present name, to its new name. Raises InputError."""
-    clusters = list(model.clusters)
-    for key, given in names.items():
-        name, key = " ".join(given.lower().split()), key.strip().lower()
-        if not NAME.fullmatch(name):
-            raise InputError(f"{given!r} cannot name a behaviour; use up to 40 letters, digits, spaces and hyphens")
-        if name == ALL_CALLS:
-            raise InputError(f"{name!r} stands for the calling rate in alerts; choose another name")
+def renamed(model: BehaviorModel, changes: Mapping[str, str]) -> BehaviorModel:
+    """`changes` maps a cluster's number, counted from 1, or any present name, to a new name. Raises InputError.
+
+    A learned name that becomes `unknown` is no longer given, so that its calls fall to their clusters.
+    """
+    clusters, names = list(model.clusters), list(model.names)
+    for key, given in changes.items():
+        name, key = as_name(given), key.strip().lower()
         numbered = [index for index in range(len(clusters)) if key == str(index + 1)]
-        if not (meant := numbered or [index for index, old in enumerate(model.clusters) if key == old.name]):
+        meant = numbered or [index for index, old in enumerate(model.clusters) if key == old.name]
+        learned = [index for index, old in enumerate(model.names) if key == old.name and not numbered]
+        if not meant and not learned:
             raise InputError(f"there is no cluster {key!r}; give a number from 1 to {len(clusters)}, or a present name")
         for index in meant:
             clusters[index] = replace(clusters[index], name=name)
-    return BehaviorModel(model.encoder, model.scale, clusters)
+        for index in learned:
+            names[index] = replace(
+                names[index], name=name, threshold=None if name == UNKNOWN else names[index].threshold
+            )
+    return BehaviorModel(model.encoder, model.scale, clusters, names)

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from sklearn.decomposition import PCA
 
 from flockear.behavior.model import BehaviorModel
 from flockear.ndarrays import Doubles, Floats
+from flockear.recognition.speech import is_speech_like
 from flockear.report.clips import spectrogram_uri, wav_uri
 from flockear.report.render import write_page
 from flockear.training.behavior.collect import Heard
@@ -51,8 +53,9 @@ def write_clusters_page(
     for index in sorted(set(indices.tolist()), key=lambda index: (index < 0, index)):
         members, known = np.flatnonzero(indices == index), index >= 0
         by_distance = sorted(members.tolist(), key=lambda member: model.distances(embeddings[member])[index])
-        typical = by_distance[: TYPICAL if known else 0]
-        shown = [*typical, *rng.permutation(by_distance[len(typical) :])[:DRAWN].tolist()]
+        typical = _playable(calls, by_distance, TYPICAL if known else 0)
+        others = [member for member in rng.permutation(members).tolist() if member not in typical]
+        shown = [*typical, *_playable(calls, others, DRAWN)]
         groups.append(
             Group(
                 number=index + 1 if known else None,
@@ -71,6 +74,10 @@ def write_clusters_page(
     write_page(
         path, __package__, "clusters.html", groups=groups, calls=len(calls), found=found, size=MAP_SIZE, command=command
     )
+
+
+def _playable(calls: Sequence[Heard], candidates: list[int], count: int) -> list[int]:
+    return list(islice((index for index in candidates if not is_speech_like(calls[index].audio)), count))
 
 
 def _map_places(points: ArrayLike) -> Doubles:

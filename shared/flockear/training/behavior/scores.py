@@ -1,5 +1,6 @@
 """How well clusters agree with labels."""
 
+import re
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -13,8 +14,13 @@ from flockear.behavior.model import UNKNOWN
 class Scores(NamedTuple):
     accuracy: float  # under the best pairing of one cluster to one label; `unknown` pairs with none
     nmi: float  # 2 I(labels; clusters) / (H(labels) + H(clusters))
-    named_accuracy: float  # the share of calls whose cluster's name is their label
+    named_accuracy: float  # the share of calls whose name is their label
+    named_share: float  # of the calls, that got a name: neither `unknown` nor a cluster's number
     confusion: dict[str, dict[str, int]]  # by label, then by cluster
+
+
+def is_named(behavior: str) -> bool:
+    return not re.fullmatch(rf"{UNKNOWN}|(cluster-)?\d+", behavior)
 
 
 def score(labels: Sequence[str], clusters: Sequence[Hashable]) -> Scores:
@@ -28,6 +34,7 @@ def score(labels: Sequence[str], clusters: Sequence[Hashable]) -> Scores:
         accuracy=float(counts[linear_sum_assignment(counts, maximize=True)].sum() / len(labels)),
         nmi=float(normalized_mutual_info_score(labels, tags)),
         named_accuracy=sum(row.get(label, 0) for label, row in confusion.items()) / len(labels),
+        named_share=sum(map(is_named, tags)) / len(labels),
         confusion=confusion,
     )
 
