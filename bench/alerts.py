@@ -25,7 +25,7 @@ NEVER = float("inf")
 
 
 def false_alarms(conditions: Conditions, seeds: range) -> tuple[int, int, int]:
-    """Our alerts on healthy flocks, and the lowest hourly thresholds for a cage and the house at one alarm a month.
+    """Our incidents on healthy flocks, and the lowest hourly thresholds for a cage and the house at one alarm a month.
 
     The thresholds are chosen with hindsight on the true bouts, and each gets a month's whole allowance.
     """
@@ -48,7 +48,7 @@ def outbreaks(conditions: Conditions, outbreak: str, seeds: range, bar: int) -> 
         onset_s = (flock.first_hour + flock.onset) * HOUR_S
         hits = [
             spike
-            for spike in replay(flock.farm, flock.farm.houses[0], flock.hours()).spikes
+            for spike in replay(flock.farm, flock.farm.houses[0], flock.hours(), from_hour=onset_s // HOUR_S).spikes
             if spike.time.timestamp() > onset_s
             and (flock.sick & set(spike.cages[: spike.first_named]) if flock.sick else spike.scope == "house")
         ]

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from flockear.farm import Farm, House
 from flockear.outbreaks.bouts import tally_house
 from flockear.outbreaks.detect import Verdict, detect
-from flockear.outbreaks.diary import Entry
 from flockear.outbreaks.hours import HOUR_S, Hour, moment_of
 from flockear.outbreaks.incident import Incident
 from flockear.outbreaks.layout import Layout
@@ -34,9 +33,12 @@ class Replay(NamedTuple):
     routines: list[Routine]
 
 
-def replay(farm: Farm, house: House, hours: Hours, layout: Layout | None = None, diary: Iterable[Entry] = ()) -> Replay:
-    """A spike that was withdrawn, as when it proved to be a routine, is given as resolved at that time."""
-    ledger, state = Ledger(farm, house, layout, diary), HouseState()
+def replay(farm: Farm, house: House, hours: Hours, layout: Layout | None = None, *, from_hour: int = 0) -> Replay:
+    """Hours before `from_hour` are only learned from.
+
+    A spike that was withdrawn, as when it proved to be a routine, is given as resolved at that time.
+    """
+    ledger, state = Ledger(farm, house, layout), HouseState()
     raised: dict[str, Spike] = {}
     incidents: dict[str, Incident] = {}
 
@@ -45,6 +47,9 @@ def replay(farm: Farm, house: House, hours: Hours, layout: Layout | None = None,
         return detect(ledger, state, false_alarms=farm.false_alarms_per_house_month)
 
     for hour, arrays in hours:
+        if hour < from_hour:
+            _put(ledger, hour, arrays, HOUR_S)
+            continue
         # Most hours hold nothing. One that does is gone through again in steps, to find the moment.
         at_end, margin, _ = judge(hour, arrays, HOUR_S)
         eventful = margin >= NEAR_MISS or {spike.id for spike in at_end.spikes} - {spike.id for spike in state.spikes}
