@@ -78,7 +78,7 @@ def test_what_analyze_wrote_is_read_with_its_probabilities(run, tmp_path, as_csv
             writer.writerows(row | {"candidates": row["candidates"] and json.dumps(row["candidates"])} for row in rows)
         content = (tmp_path / "rows.csv").read_text()
     (alert,) = alerts(run(content, "--json"))
-    assert (alert["cages"], alert["since"], alert["bouts"]) == ([SICK], "1970-01-01T00:00:00+00:00", 9.6)
+    assert (alert["cages"], alert["since"], alert["bouts"]) == ([SICK], "1970-01-01T00:00:00+00:00", 9.0)
     assert 0 < alert["expected_at_raise"] < alert["bouts_at_raise"] <= alert["bouts"]
 
 

@@ -11,11 +11,14 @@ from msgspec.structs import replace
 from flockear.farm import Farm
 from flockear.outbreaks.diary import Entry
 from flockear.outbreaks.hours import hour_of, moment_of
+from flockear.outbreaks.ledger import Ledger
 from flockear.outbreaks.settle import settle
+from flockear.outbreaks.setups import across_setups
 from flockear_services.alerting.evaluator import Evaluator
 from flockear_services.alerting.exporter import Exporter
 from flockear_services.counts import keys
 from flockear_services.counts import store as store_module
+from flockear_services.counts.history import of_layout
 from flockear_services.counts.store import Store
 from tests.outbreaks.barn import HOUR, SICK, START, chunks, cough, farm_settings, make_farm, send, short_outbreak
 
@@ -181,3 +184,16 @@ def test_an_array_that_goes_deaf_is_reported_and_its_spike_stays_open(store):
 
     send(store, chunks(START + 80 * HOUR, 600, length_s=60, hearing=[0.8] * 4))
     assert evaluate(store, 10_000).deafness == []
+
+
+def test_an_array_that_is_off_for_a_while_is_no_change_of_setup_for_its_neighbour(redis_url):
+    store = Store(redis_url, make_farm(columns=30, arrays_at_m=(4.8, 12.9)))
+    house, layout = store.farm.houses[0], store.layout(store.farm.houses[0])
+    assert any(len(coverage.yielded) for coverage in layout.coverages.values())
+    for array, hours in ("h1-a1", [0, 1, 3]), ("h1-a1b", [0, 2, 3]):
+        send(store, [each for n in hours for each in chunks(START + n * HOUR, 60, array=array, length_s=60)])
+    evaluate(store)
+    ledger, hours = Ledger(store.farm, house), range(START // HOUR, START // HOUR + 4)
+    for hour, tallies in zip(hours, store.tallies("h1", hours), strict=True):
+        ledger.put(hour, of_layout(layout, tallies))
+    assert not across_setups(ledger.history(hours[-1]), []).setup_rows.any()

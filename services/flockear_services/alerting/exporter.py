@@ -1,5 +1,6 @@
 """The farm's figures for Prometheus. They are read from Redis at each scrape, so every replica gives the same."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +16,8 @@ from flockear.outbreaks.spike import Spike, local_time
 from flockear.outbreaks.state import HouseState
 from flockear_services.counts.store import Store
 from flockear_services.runtime.service import log
+
+STALE_S = 120  # an array whose audio has stopped for this long hears nothing, however well it did
 
 
 class Family(NamedTuple):
@@ -90,7 +93,11 @@ HEARD = Family("flockear_array_heard_seconds_total", _ARRAY, "Audio that was cla
 EXPOSURE = Family(
     "flockear_array_exposure_seconds_total", _ARRAY, "That audio times its hearing. Divide rates by this."
 )
-HEARING = Family("flockear_array_hearing", _ARRAY, "The share of coughs that it would have found in the last minutes.")
+HEARING = Family(
+    "flockear_array_hearing",
+    _ARRAY,
+    "The share of coughs that it would have found in the last minutes; 0 while none of its audio arrives.",
+)
 DEAF_OPEN = Family(
     "flockear_deafness_open_timestamp_seconds", _ARRAY, "The last evaluation, while it hears far less than usual."
 )
@@ -208,7 +215,10 @@ class Exporter:
         yield LAST_HEARD.of((arrays[a], s.heard_until.timestamp() if s.heard_until else 0) for a, s in states.items())
         yield ARRIVED.of((arrays[a], s.arrived.timestamp() if s.arrived else 0) for a, s in states.items())
         yield EXPOSURE.of((arrays[a], round(s.exposure_s, 1)) for a, s in states.items())
-        yield HEARING.of((arrays[a], round(s.hearing, 3)) for a, s in states.items() if s.hearing is not None)
+        current = {a for a, s in states.items() if s.arrived and time.time() - s.arrived.timestamp() < STALE_S}
+        yield HEARING.of(
+            (arrays[a], round(s.hearing, 3) * (a in current)) for a, s in states.items() if s.hearing is not None
+        )
         yield CLOCK.of((arrays[a], round(s.clock_s)) for a, s in states.items() if s.clock_s is not None)
         yield DUPLICATED.of((arrays[a], 1) for a, s in states.items() if s.duplicated)
         yield FAULT.of(

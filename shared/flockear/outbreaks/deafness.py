@@ -10,6 +10,7 @@ from flockear.outbreaks.daily_pattern import DAY_HOURS
 from flockear.outbreaks.hearing import DEAF
 from flockear.outbreaks.hours import HOUR_S, moment_of
 from flockear.outbreaks.ledger import History, Ledger
+from flockear.outbreaks.totals import UNMEASURED
 
 FAR_LESS = 0.5  # of the usual hearing
 RECOVERY = 1.3  # times the bar, before a deafness ends
@@ -48,7 +49,9 @@ def find_deafness(history: History, hearing: Mapping[str, float], before: Sequen
 def _usual_hearing(history: History, columns: slice) -> float | None:
     """The lowest of this hour and those beside it, since the lights and the feeders do not keep to whole hours."""
     listened, heard = history.listened[:, columns].sum(1), history.heard[:, columns].sum(1)
-    measured = history.setups[:, columns].any(1) & (listened >= MIN_HOUR_HEARD * (columns.stop - columns.start))
+    measured = (history.setups[:, columns] > UNMEASURED).any(1) & (
+        listened >= MIN_HOUR_HEARD * (columns.stop - columns.start)
+    )
     telling = measured & (heard > 1.01 * DEAF * listened)
     telling[-DAY_HOURS // 2 :] = False
     telling[: history.setup_rows[columns].max(initial=0)] = False
@@ -61,8 +64,9 @@ def hens_heard(ledger: Ledger, before: datetime | None) -> datetime | None:
     """Since when, if the last two hours of a house that is marked empty sound like a flock."""
     if not ledger.calendar.empty(ledger.last_hour):
         return None
+    per_hour = 0 if before else HENS_CALLS_PER_HOUR  # once they have been heard, a quiet night does not end it
     for hour, arrays in sorted(ledger.empty_hours.items()):
         for tally in (one.tally for one in arrays if hour >= ledger.last_hour - 1):
-            if sum(tally.calls.values()) >= max(HENS_CALLS, HENS_CALLS_PER_HOUR * tally.heard_s / HOUR_S):
+            if sum(tally.calls.values()) >= max(HENS_CALLS, per_hour * tally.heard_s / HOUR_S):
                 return before or moment_of(hour * HOUR_S + tally.first_s)
     return None

@@ -28,6 +28,8 @@ class Coverage:
         self.columns = slice(int(columns[0]), int(columns[-1]) + 1) if len(columns) else slice(0, 0)
         self.cages = cages[self.columns]
         self.shares: Doubles = self.cages / np.maximum((grid >= 0).sum((0, 2))[self.columns], 1)
+        by_array = [(grid[:, self.columns] == other).sum((0, 2)) for other in range(len(aisle.arrays))]
+        self.yielded = np.flatnonzero(np.argmax(by_array, 0) != number) + self.columns.start  # to an array with more
         along_m = (np.arange(len(cages))[self.columns] + 0.5) * aisle.cages.width_m
         away_m = abs(along_m[:, None] - np.array(aisle.arrays[number].mics_m)[:, 0])
         weights = np.exp((away_m.min(1, keepdims=True) - away_m) / BLEND_M)

@@ -37,12 +37,13 @@ RECORD = np.dtype(
         ("chances", "u1", CANDIDATES),
         ("outcome", "u1"),
         ("board", "u1"),  # 1 if its array cannot tell how far away it was
+        ("settled", "u1"),  # 1 if it has been already, as in what `analyze` wrote
         ("clarity", "u1"),
         ("along_dm", "<u2"),
         ("stretch", "<u2", 2),  # its first and last column, counted from 1
     ]
 )
-_PACK = struct.Struct(f"<I{CANDIDATES}H{CANDIDATES}B3B3H").pack
+_PACK = struct.Struct(f"<I{CANDIDATES}H{CANDIDATES}B4B3H").pack
 Records = NDArray[np.void]
 
 # A cage's code in its aisle does not depend on the aisle's size, so adding columns or tiers moves no count.
@@ -114,7 +115,7 @@ def code_within(name: str, site: Site) -> int:
     return cage_code(cage)
 
 
-def pack_cough(located: Located, site: Site) -> tuple[int, bytes]:
+def pack_cough(located: Located, site: Site, *, settled: bool = False) -> tuple[int, bytes]:
     """Its hour and its RECORD. Raises DeploymentError for a cage that is not in the array's aisle."""
     hour, offset = divmod(located.start_sample, HOUR_SAMPLES)
     others, likeliest = dict(located.candidates), []
@@ -136,7 +137,8 @@ def pack_cough(located: Located, site: Site) -> tuple[int, bytes]:
             along_m = sum(mics_m) / len(mics_m)
     along_dm, board = (0, False) if along_m is None else (_within(10 * along_m, 0xFFFF), site.array.is_board)
     stretch = sorted(_within(x_m / wall.width_m + 0.5, wall.columns) for x_m in located.stretch_m or ()) or [0, 0]
-    return hour, _PACK(offset, *codes, *chances, OUTCOMES.index(located.outcome), board, clarity, along_dm, *stretch)
+    outcome = OUTCOMES.index(located.outcome)
+    return hour, _PACK(offset, *codes, *chances, outcome, board, settled, clarity, along_dm, *stretch)
 
 
 def _within(value: float, most: int) -> int:

@@ -160,6 +160,7 @@ class Rises:
 
     @cached_property
     def _trend(self) -> Trend | None:
+        """Of the whole hours. An empty one goes in front, so that they still make up as many days."""
         counts = ~self.history.vaccinated
         bouts, exposure = (np.r_[0, (hours[:, 0] * counts)[:-1]] for hours in (self._bouts, self._exposure))
         return find_trend(np.roll(self.history.facts["clock"], 1), bouts, exposure)

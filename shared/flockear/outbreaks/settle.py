@@ -92,7 +92,7 @@ def _close_pairs(times: Indices, within: float) -> Iterator[tuple[Indices, Indic
 
 def _count_once(coughs: Records, array: Indices, aisle: Indices) -> None:
     offsets, along_dm = coughs["offset"].astype(np.intp), coughs["along_dm"].astype(np.intp)
-    known = np.flatnonzero(along_dm)
+    known = np.flatnonzero((along_dm > 0) & (coughs["settled"] == 0))
     known = known[np.argsort(offsets[known], kind="stable")]
     if not (pairs := list(_close_pairs(offsets[known], SAME_S * RATE))):
         return
@@ -123,7 +123,8 @@ def _count_once(coughs: Records, array: Indices, aisle: Indices) -> None:
 
 def _pool_bouts(coughs: Records, array: Indices) -> None:
     """Weigh each cough's candidate cages by how much the placed coughs just before and after it favour them."""
-    (rows,) = (np.isin(coughs["outcome"], (PLACED, UNCLEAR)) & (coughs["cages"][:, 0] != NO_CAGE)).nonzero()
+    open_to_doubt = np.isin(coughs["outcome"], (PLACED, UNCLEAR)) & (coughs["settled"] == 0)
+    rows = np.flatnonzero(open_to_doubt & (coughs["cages"][:, 0] != NO_CAGE))
     codes, chances, placed = coughs["cages"][rows], coughs["chances"][rows] / CERTAIN, is_placed(coughs)[rows]
     if not (chances[:, 0] < 1).any():
         return

@@ -20,7 +20,7 @@ PRIOR_BOUTS = 10  # that an hour or an aisle needs before its own ratio counts a
 
 
 def across_setups(history: History, spikes: Sequence[Spike]) -> History:
-    listening = history.listened > 0
+    listening = history.setups > 0
     latest = history.setups[history.rows - 1 - listening[::-1].argmax(0), np.arange(listening.shape[1])]
     if not ((history.setups != latest) & listening).any():
         return history

@@ -12,6 +12,8 @@ from flockear.outbreaks.bouts import CAGE_TALLY, Tally
 from flockear.outbreaks.hours import HOUR_S
 from flockear.outbreaks.layout import Layout
 
+UNMEASURED = 1
+
 
 class Heard(NamedTuple):
     """A tally, and whose it is. The array may since have left the farm file."""
@@ -28,7 +30,7 @@ class Totals(NamedTuple):
     other_bouts: Doubles  # those with no place, shared among the columns of their array
     listened_h: Doubles
     heard_h: Doubles  # times hearing
-    setups: NDArray[np.uint32]
+    setups: NDArray[np.uint32]  # 0 where it is not known, and UNMEASURED for that of release 0.1
     calls: list[Counter[str]]  # for each aisle
 
 
@@ -49,12 +51,12 @@ def add_up(layout: Layout, arrays: Iterable[Heard]) -> Totals:
         calls[aisle].update(tally.calls)
         if not tally.heard_s:
             continue
-        hours = tally.heard_s / HOUR_S
+        hours, is_there = tally.heard_s / HOUR_S, layout.aisle_of_array.get(array) == aisle
         if tally.exposure:
             own = np.frombuffer(tally.exposure, "<f2").astype(float) / HOUR_S
             columns = layout.columns_of(aisle, slice(tally.first_column, tally.first_column + len(own)))
             own = own[: columns.stop - columns.start]
-        elif layout.aisle_of_array.get(array) == aisle:
+        elif is_there:
             coverage = layout.coverages[array]
             columns, own = layout.columns_of(aisle, coverage.columns), hours * coverage.shares
         else:
@@ -62,7 +64,11 @@ def add_up(layout: Layout, arrays: Iterable[Heard]) -> Totals:
             own = (hours - listened[columns]).clip(0)
         heard[columns] += own
         listened[columns] = np.maximum(listened[columns], hours)
-        setups[columns] += np.uint32(tally.setup)
+        # A column that two arrays share has the setup of one, so that it does not change whenever the other is off.
+        yielded = layout.columns_of(aisle).start + layout.coverages[array].yielded if is_there else np.empty(0, np.intp)
+        others = setups[yielded]
+        setups[columns] = np.where(bool(tally.exposure) | (own > 0), tally.setup or UNMEASURED, setups[columns])
+        setups[yielded] = others
         if tally.stretches:
             spread = np.frombuffer(tally.stretches, "<f4")[: layout.shape[1]]
             stretch[layout.columns_of(aisle, slice(len(spread)))] += spread

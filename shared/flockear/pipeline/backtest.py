@@ -53,12 +53,15 @@ class Backtest:
         self._file.execute("CREATE TABLE hours (house, hour, array, part)")
         self._file.execute("CREATE INDEX in_order ON hours (house, hour)")
 
-    def add(self, message: Located | Sounds) -> None:
-        """Raises InputError for an array or cage that the farm lacks. A cough counts only in time that was heard."""
+    def add(self, message: Located | Sounds, *, settled: bool = False) -> None:
+        """Raises InputError for an array or cage that the farm lacks. A cough counts only in time that was heard.
+
+        One that is `settled` has been weighed against other arrays and its bout, and is taken as it is.
+        """
         if isinstance(message, Sounds):
             self.hear(message.array, message.start_sample, message.end_sample, message.hearing, message.model)
             return
-        hour, record = pack_cough(message, self.farm.site(message.array))
+        hour, record = pack_cough(message, self.farm.site(message.array), settled=settled)
         self._part(message.array, hour).coughs += record
 
     def hear(

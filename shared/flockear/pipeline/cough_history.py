@@ -24,6 +24,7 @@ from flockear.tables import Row, read_table, read_text
 MAX_RECORDING_S = 366 * 24 * HOUR_S
 
 _CANDIDATES = msgspec.json.Decoder(dict[str, Probability])
+_POSITION = msgspec.json.Decoder(tuple[float, float, float])
 _STRETCH = msgspec.json.Decoder(tuple[float, float])
 
 
@@ -133,8 +134,10 @@ class CoughHistory:
                 cage=cage,
                 cage_probability=probability,
                 candidates=candidates if outcome == "placed" else {},
+                position_m=_position_m(row),
                 stretch_m=_stretch_m(row),
-            )
+            ),
+            settled=True,
         )
 
     def _look_up_cage(self, name: str) -> tuple[str, str]:
@@ -161,6 +164,15 @@ class CoughHistory:
 
     def _hear(self, array_id: str, start_s: float, end_s: float, model: str = "") -> None:
         self.backtest.hear(array_id, int(start_s) * RATE, (int(end_s) + 1) * RATE, model=model)
+
+
+def _position_m(row: Row) -> tuple[float, float, float] | None:
+    if row["x_m"] and row["y_m"] and row["z_m"]:
+        return row.number("x_m"), row.number("y_m"), row.number("z_m")
+    try:
+        return _POSITION.decode(row["position_m"]) if row["position_m"] else None
+    except msgspec.DecodeError as error:
+        raise InputError(f"position_m must be a JSON list of three numbers: {error}") from None
 
 
 def _stretch_m(row: Row) -> tuple[float, float] | None:
