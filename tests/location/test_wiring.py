@@ -2,14 +2,17 @@ import itertools
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from flockear.audio import RATE
 from flockear.chunking.chunks import array_chunks
+from flockear.chunking.excerpts import cut_sound
 from flockear.errors import DeploymentError
 from flockear.location.planning.layouts import hang
-from flockear.location.wiring.arrivals import time_arrivals
+from flockear.location.wiring.arrivals import DETOURS, time_arrivals
 from flockear.location.wiring.verdicts import Correction, correction, wiring_faults
 from flockear.location.wiring.watch import Watch
+from flockear.simulation.benchmark import full_house
 from flockear.simulation.trials import BOARD, SPREAD, Ears, one_aisle
 from tests.location.aisles import clap
 from tests.support.arrivals import exchanged, flock_arrivals
@@ -84,6 +87,26 @@ def test_a_hot_afternoon_is_followed_and_says_nothing_of_the_next_day():
     found, array = verdict(EIGHT, flock_arrivals(EIGHT, EIGHT_M, 15, temperature_c=33)), EIGHT.site(None).array
     assert correction(found, array, found.end_sample) == (pytest.approx(33, abs=3), frozenset())
     assert correction(found, array, found.end_sample + 24 * 3600 * RATE) == Correction()
+
+
+def test_four_microphones_take_the_speed_of_sound_from_the_floors_echo():
+    scene = full_house("spread", "night", coughs_per_minute=30, seed=1)
+    house, _, array = site = scene.farm.site(None)
+    watch = Watch(site._replace(house=house.model_copy(update={"temperature_c": house.temperature_c - 12})))
+    onsets = [round(event.start_s * RATE) for event in scene.events(90)]
+    for chunk in array_chunks(scene.blocks(seconds=90), array, 0):
+        own = [at for at in onsets if chunk.start_sample <= at < chunk.end_sample]
+        if arrivals := time_arrivals(chunk, [cut_sound(chunk, at, at + RATE // 5) for at in own]):
+            watch.add(arrivals)
+    assert watch.judge().temperature_c == pytest.approx(house.temperature_c, abs=3)
+
+
+def test_echoes_that_are_not_the_floors_change_nothing():
+    rng, watch = np.random.default_rng(0), Watch(FOUR.site(None))
+    for arrivals in flock_arrivals(FOUR, FOUR_M, 240):
+        echoes = {mic: rng.choice(DETOURS, 2).tolist() for mic in arrivals.timings[0]}
+        watch.add(replace(arrivals, echoes=(echoes,)))
+        assert watch.wiring.temperature_c is None
 
 
 def test_a_clanking_feeder_counts_as_one_sound():

@@ -8,11 +8,16 @@ from flockear.audio import MAX_CHANNELS, RATE
 from flockear.messages.kinds import Span
 
 MAX_TIMED_MICS = 7  # of one sound; in a full house no more hear it clearly
+ECHOES = 2  # of one sound at one microphone: the floor's and the roof's, as a rule
 MAX_SOUNDS = 64  # of one chunk
 
 Mic = Annotated[int, msgspec.Meta(ge=0, lt=MAX_CHANNELS)]  # an index into the array's mics_m
 Lag = Annotated[int, msgspec.Meta(ge=-RATE, le=RATE)]
 Timing = Annotated[dict[Mic, Lag], msgspec.Meta(min_length=2, max_length=MAX_TIMED_MICS)]
+Echoes = Annotated[
+    dict[Mic, Annotated[list[Lag], msgspec.Meta(min_length=ECHOES, max_length=ECHOES)]],
+    msgspec.Meta(max_length=MAX_TIMED_MICS),
+]
 
 
 class Arrivals(Span, frozen=True, kw_only=True):
@@ -21,6 +26,8 @@ class Arrivals(Span, frozen=True, kw_only=True):
     mics: Annotated[int, msgspec.Meta(ge=1, le=MAX_CHANNELS)]  # that the array has
     # For each sound and each microphone that heard it clearly: samples after it reached the one where it was loudest.
     timings: Annotated[list[Timing], msgspec.Meta(max_length=MAX_SOUNDS)]
+    # For each of those sounds and microphones: samples by which the strongest echoes followed it. It may be empty.
+    echoes: Annotated[tuple[Echoes, ...], msgspec.Meta(max_length=MAX_SOUNDS)] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -8,7 +8,7 @@ from flockear.audio import RATE
 from flockear.audio.spectra import TINY, frame, power_of, spectra_of
 from flockear.chunking.chunks import SPAN
 from flockear.messages import Chunk, Cough
-from flockear.messages.wiring import MAX_SOUNDS, MAX_TIMED_MICS, Arrivals
+from flockear.messages.wiring import ECHOES, MAX_SOUNDS, MAX_TIMED_MICS, Arrivals
 from flockear.ndarrays import Floats, Indices, Mask, Spectra
 
 FEWEST_MICS = 3  # two that are swapped are only each other's mirror image
@@ -29,6 +29,8 @@ REACH = 12 * RATE // 343  # samples; a microphone that is 12 m farther off hears
 RIPPLE, ECHO = 6, 110  # samples: the width of a peak, and the detour of the floor's and the roof's echoes
 FIRST_ARRIVAL = 0.8  # an earlier peak of this relative height is the direct sound, and the higher one its echo
 CLEAR = 1.4  # times any rival peak; about nine in ten such timings are right
+FEW_TIMINGS = (4, 5)  # they fix a place and leave too little over to tell the speed of sound, so echoes are timed too
+DETOURS = range(12, 250)  # samples by which an echo is sought after the direct sound: 0.25 to 5.4 m
 
 _WINDOW = np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME).astype(np.float32)
 _HZ = np.fft.rfftfreq(FRAME, 1 / RATE)
@@ -45,12 +47,15 @@ def time_arrivals(chunk: Chunk, coughs: Sequence[Cough] = ()) -> Arrivals | None
     others = max(len(healthy) // MICS_PER_SOUND, 1) if chunk.start_sample // SPAN % EVERY == 0 else 0
     if chunk.is_board or len(healthy) < FEWEST_MICS or not chunk.along_m or not (coughs or others):
         return None
-    timings = []
+    timings, echoes = [], []
     for first, mics in _loudest(chunk, healthy, coughs[: MAX_SOUNDS - others], others):
         clip = chunk.pcm.integers()[first : first + (FRAMES + 1) * HOP].T[mics].astype(np.float32)
-        lags, clear = _lags(_onset_spectra(clip))
+        lags, clear = _lags(spectra := _onset_spectra(clip))
         if clear.any():
             timings.append({int(mics[0]): 0} | dict(zip(mics[1:][clear].tolist(), lags[clear].tolist(), strict=True)))
+            rows = np.flatnonzero(np.r_[True, clear])
+            found = _echoes(spectra[rows], np.r_[0, lags][rows]) if len(rows) in FEW_TIMINGS else []
+            echoes.append(dict(zip(timings[-1], found, strict=False)))
     if not timings:
         return None
     return Arrivals(
@@ -59,6 +64,7 @@ def time_arrivals(chunk: Chunk, coughs: Sequence[Cough] = ()) -> Arrivals | None
         end_sample=chunk.end_sample,
         mics=chunk.pcm.channels,
         timings=timings,
+        echoes=tuple(echoes),
     )
 
 
@@ -110,10 +116,27 @@ def _lags(spectra: Spectra) -> tuple[Indices, Mask]:
     Each is timed against the first row, and then against all the others brought into step, which holds fewer echoes.
     """
     lags, heights, _ = _first_peaks(spectra[1:] * spectra[0].conj())
-    in_step = spectra[1:] * _TURNS.take(lags[:, None] * np.arange(spectra.shape[1]) % LENGTH) * heights[:, None]
+    in_step = _in_step(spectra[1:], lags) * heights[:, None]
     others = 1.5 * heights.max() * spectra[0] + in_step.sum(axis=0) - in_step
     lags, heights, rivals = _first_peaks(spectra[1:] * others.conj())
     return lags, heights > CLEAR * rivals
+
+
+def _in_step(spectra: Spectra, lags: Indices) -> Spectra:
+    turned: Spectra = spectra * _TURNS.take(lags[:, None] * np.arange(spectra.shape[1]) % LENGTH)
+    return turned
+
+
+def _echoes(spectra: Spectra, lags: Indices) -> list[list[int]]:
+    """For each row, the lags of its strongest echoes. The other rows, in step, stand for the direct sound."""
+    in_step = _in_step(spectra, lags)
+    curves = np.fft.irfft(in_step * (in_step.sum(axis=0) - in_step).conj(), LENGTH)[
+        :, DETOURS.start - 1 : DETOURS.stop + 1
+    ]
+    inner = curves[:, 1:-1]
+    peaks = inner * ((inner > curves[:, :-2]) & (inner >= curves[:, 2:]))
+    found: list[list[int]] = (DETOURS.start + peaks.argpartition(-ECHOES, axis=1)[:, -ECHOES:]).tolist()
+    return found
 
 
 def _first_peaks(cross: Spectra) -> tuple[Indices, Floats, Floats]:

@@ -5,6 +5,7 @@ steps find the best place, and Laplace's approximation gives the likelihood.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,15 @@ DOUBT_M = 0.025  # the deviation of a right timing, with that of its microphone'
 WRONG_M = 1.0  # a timing that is an echo's or another sound's is off by about this
 
 
-def log_odds(aisle: Aisle, mics_m: Doubles, sounds: Sequence[Paths], stretches: Doubles) -> Doubles:
-    """(sounds, stretches): that a sound's timings are right, were all paths longer by each of these shares."""
+class Fit(NamedTuple):
+    """For each sound and each part of the mixture, were all paths longer by each of some shares."""
+
+    odds: Doubles  # (sounds, parts, stretches): that the timings are right, and come from that part
+    places_m: Doubles  # (sounds, parts, 3), with no stretch
+    drifts_m: Doubles  # likewise: the derivative of that place by the stretch
+
+
+def fit_sounds(aisle: Aisle, mics_m: Doubles, sounds: Sequence[Paths], stretches: Doubles) -> Fit:
     size = max(map(len, sounds))
     used = np.arange(size) < np.array([len(sound) for sound in sounds])[:, None]
     paths_m, places_m = np.zeros(used.shape), np.zeros((*used.shape, 3))
@@ -48,14 +56,14 @@ def log_odds(aisle: Aisle, mics_m: Doubles, sounds: Sequence[Paths], stretches: 
     # What is left after one more step is a parabola in the stretch.
     longer = np.vecdot(centring, paths_m[:, None, None])
     pulls = np.stack([pull, np.vecdot(slopes.mT, longer[:, :, None])], axis=3)
-    mended = pulls.mT @ np.linalg.solve(curvature, pulls)
+    moves = np.linalg.solve(curvature, pulls)
+    mended = pulls.mT @ moves
     constant = np.vecdot(errors, errors) + np.vecdot(offsets, offsets) - mended[..., 0, 0]
     linear, square = np.vecdot(errors, longer) - mended[..., 0, 1], np.vecdot(longer, longer) - mended[..., 1, 1]
     squares = constant[..., None] + (2 * linear[..., None] + square[..., None] * stretches) * stretches
     weights = shares / np.sqrt(np.linalg.det(curvature))
-    density = (weights[..., None] * np.exp(-squares.clip(0, 200) / 2)).sum(axis=1)
-    odds: Doubles = np.log(density) + delays[:, 0] * np.log(WRONG_M * (1 + stretches) / DOUBT_M)
-    return odds
+    odds = weights[..., None] * np.exp(-squares.clip(0, 200) / 2) * (WRONG_M * (1 + stretches) / DOUBT_M) ** delays
+    return Fit(odds, means_m + (offsets + moves[..., 0]) * deviations_m, moves[..., 1] * deviations_m)
 
 
 def _where_hens_are(aisle: Aisle) -> tuple[Doubles, Doubles, Doubles]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from flockear.farm import Site
-from flockear.location.wiring.fits import log_odds
+from flockear.location.wiring.fits import fit_sounds
 from flockear.location.wiring.order import Paths
 from flockear.location.wiring.suspicion import Suspicion
 
@@ -46,4 +46,6 @@ class PositionTest:
         return mics
 
     def _odds(self, sounds: Sequence[Paths]) -> list[float]:
-        return np.exp(log_odds(self._aisle, self._mics_m, sounds, np.zeros(1))[:, 0]).tolist() if sounds else []
+        return (
+            fit_sounds(self._aisle, self._mics_m, sounds, np.zeros(1)).odds.sum(axis=(1, 2)).tolist() if sounds else []
+        )

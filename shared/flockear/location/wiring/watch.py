@@ -1,6 +1,7 @@
 """Sums the evidence of one array's chunks, and gives a verdict for each minute of it."""
 
 from collections.abc import Collection
+from itertools import zip_longest
 
 import numpy as np
 
@@ -52,7 +53,9 @@ class Watch:
         """The verdict on all that was added."""
         if not self._waiting:
             return self.wiring
-        timings = [timing for arrivals in self._waiting for timing in arrivals.timings if self._is_new(timing)]
+        heard = (zip_longest(one.timings, one.echoes, fillvalue={}) for one in self._waiting)
+        new = [(timing, echoes) for sounds in heard for timing, echoes in sounds if timing and self._is_new(timing)]
+        timings = [timing for timing, _ in new]
         latest, before, self._waiting = self._waiting[-1], self.wiring, []
         self._order.add(self._paths(timings, ()))
         swapped, disordered = self._order.swapped(), self._order.disordered()
@@ -63,7 +66,9 @@ class Watch:
                 PositionTest(self._site, self._positions.moved()),
             )
         elapsed_s = abs(latest.end_sample - before.end_sample) / RATE
-        self._speed.add(self._paths(timings, {*crossed, *disordered, *self._positions.moved()}), elapsed_s)
+        sample_m = self._speed.speed_m_s / RATE
+        detours = [{mic: [lag * sample_m for lag in lags] for mic, lags in echoes.items()} for _, echoes in new]
+        self._speed.add(self._paths(timings, {*crossed, *disordered, *self._positions.moved()}), detours, elapsed_s)
         self._positions.add(self._paths(timings, crossed))
         mics = len(self._site.array.mics_m)
         # On a short array, too few would be left to tell which are right.
