@@ -7,9 +7,9 @@ WORKERS ?= --numprocesses 2 --dist loadfile
 
 .PHONY: demo install up check test test-all lint chaos bench model behavior-model constraints clean
 
-demo: install  ## Simulate an outbreak, name the sick cage and write a report
+demo: install  ## Simulate an outbreak in a full house, name the sick cage and write a report
 	rm -rf out/demo
-	$(BIN)/flockear simulate out/demo --sick h1/a1/L007-3
+	$(BIN)/flockear simulate out/demo --hour day --sick h1/a1/L007-3
 	$(BIN)/flockear analyze out/demo --farm out/demo/farm.yaml --report out/demo/report.html
 
 install: .venv/runtime  ## Give .venv/bin/flockear

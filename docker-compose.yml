@@ -51,7 +51,7 @@ services:
 
   simulator:
     <<: *flockear
-    command: [simulate, --live, --farm, /etc/flockear/farm.yaml, --host, 0.0.0.0, --port, "9106"]
+    command: [simulate, --live, --hour, dusk, --farm, /etc/flockear/farm.yaml, --host, 0.0.0.0, --port, "9106"]
     healthcheck: {disable: true}
     volumes: [*farm]
 

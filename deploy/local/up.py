@@ -29,7 +29,8 @@ def start(folder: Path, stack: ExitStack, ports: dict[str, int]) -> list[Process
         return [process.wait() for process in [stack.enter_context(process) for process in processes]]
 
     port, logs = free_port(), folder / "logs"
-    simulate = [FLOCKEAR, "simulate", str(folder), "--live", "--replace", "--sick", SICK_CAGE, "--port", str(port)]
+    flock = ["--hour", "dusk", "--sick", SICK_CAGE]
+    simulate = [FLOCKEAR, "simulate", str(folder), "--live", "--replace", *flock, "--port", str(port)]
     targets = {f"flockear-{name}": [ports[name]] for name in NAMES}
     kafka, redis = Kafka(folder / "kafka"), Redis(folder / "redis")
     prometheus = Prometheus(folder / "prometheus", targets, port=ports["prometheus"], interval="5s")

@@ -5,7 +5,7 @@
       containers:
         - name: simulator
           {{- include "flockear.image" . | nindent 10 }}
-          args: [simulate, --live, --farm, /etc/flockear/farm/farm.yaml, --host, 0.0.0.0, --port, "9106"]
+          args: [simulate, --live, --hour, dusk, --farm, /etc/flockear/farm/farm.yaml, --host, 0.0.0.0, --port, "9106"]
           ports: [{name: audio, containerPort: 9106}]
           readinessProbe: {tcpSocket: {port: audio}}
           {{- include "flockear.confined" . | nindent 10 }}
