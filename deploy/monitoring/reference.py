@@ -20,8 +20,9 @@ The alerting service reads these from Redis at each scrape. Every replica gives 
 `max by (...)`, never `sum`. `cage` is the full name, such as `h1/a1/L007-3`.
 
 A series that ends in `open_timestamp_seconds` exists only while its event is open. Its value is the time of the last
-evaluation, so a rule can tell an event that has ended from a service that is restarting. When a cough proves to belong
-to another cage or array, its first cage's counter does not fall; it skips that cage's next cough.
+evaluation, so a rule can tell an event that has ended from a service that is restarting. A cough reaches its cage's
+counter after 20 s, since it may prove to belong to another cage or array. If that shows later still, the counter does
+not fall; it skips the cage's next cough.
 
 | Metric | Labels | Meaning |
 |---|---|---|

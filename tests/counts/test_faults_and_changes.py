@@ -103,17 +103,23 @@ def test_history_and_open_spikes_survive_new_ids_for_the_house_its_aisle_and_its
     assert store.day_hours(house, DAY)["east"].heard_h.sum(0) * HOUR == pytest.approx(210)
 
 
-def test_the_live_counts_are_settled_as_the_library_settles_them_and_no_counter_falls(redis_url):
+@pytest.mark.parametrize(("is_late", "shown"), [(False, 1), (True, 3)])
+def test_the_live_counts_are_settled_as_the_library_settles_them_and_no_counter_falls(redis_url, is_late, shown):
     store = Store(redis_url, make_farm(columns=32, arrays_at_m=(4.8, 14.4)))
     faint = [cough(START + 9 * n, "h1/a1/L016-2", position_m=(9.4, 1, 1), clarity_db=9) for n in range(3)]
     clear = [replace(each, array="h1-a1b", cage="h1/a1/L017-2", candidates={}, clarity_db=14) for each in faint[:2]]
     for coughs in faint, clear:
         send(store, coughs + chunks(START, 30, coughs, array=coughs[0].array))
         evaluate(store)
+        if is_late or coughs is clear:
+            with store.connection() as client:
+                client.delete(keys.CAGE_FRESH)  # as after 20 s
+        else:
+            assert store.cage_totals(never_falling=True) == {}
     settled = Counter(each.cage for each in settle(faint + clear, store.farm) if each.cage)
     counts = {each.cage: each.coughs for each in store.counts(moment_of(START), moment_of(START + HOUR))}
     assert store.cage_totals() == counts == settled == {"h1/a1/L016-2": 1, "h1/a1/L017-2": 2}
-    assert store.cage_totals(never_falling=True)["h1/a1/L016-2"] == 3
+    assert store.cage_totals(never_falling=True)["h1/a1/L016-2"] == shown
 
 
 def test_exposure_is_time_times_the_hearing_of_the_microphones_near_each_cage(store):

@@ -86,7 +86,8 @@ class Evaluations:
             for key in {keys.tallies_key(place.house, hour) for place, hour in results.tallies}:
                 writes.expire(key, keys.TALLY_TTL_S)
             if moved := [str(part) for pair in results.moved.items() if pair[1] for part in pair]:
-                writes.eval(scripts.MOVE_COUGHS, 3, keys.CAGE_TOTALS, keys.CAGE_MOVED, keys.CAGE_SHOWN, *moved)
+                totals = keys.CAGE_TOTALS, keys.CAGE_MOVED, keys.CAGE_SHOWN, keys.CAGE_FRESH
+                writes.eval(scripts.MOVE_COUGHS, len(totals), *totals, *moved)
             grids = {h: (rates.shape, rates.astype(np.float16).tobytes()) for h, rates in results.usual_coughs.items()}
             for key, houses in (keys.STATES, results.states.items()), (keys.EXPECTED, grids.items()):
                 for house, value in houses:

@@ -17,6 +17,7 @@ VERSION = PREFIX + "version"
 CAGE_TOTALS = PREFIX + "cage-totals"  # hash: coughs by cage
 CAGE_MOVED = PREFIX + "cage-moved"  # hash: those of them that settling gave to another cage or array, by cage
 CAGE_SHOWN = PREFIX + "cage-shown"  # hash: the most that a cage had before that
+CAGE_FRESH = PREFIX + "cage-fresh"  # sorted set: `cage id` of coughs that may yet be moved, scored by when they came
 ARRAY_TOTALS = PREFIX + "array-totals"  # hash: by `array|kind:value`
 ARRAYS = PREFIX + "arrays"  # hash: `end_sample arrival_s faults` by array
 NOTES = PREFIX + "notes"  # hash: MessagePack lists by `array|subject`; `arrays.py` reads them
@@ -60,5 +61,5 @@ def tallies_key(house: str, hour: int) -> str:
 
 
 def script_keys(site: Site, hour: int) -> list[str]:
-    shared = [CHANGES, SEQUENCE, CAGE_TOTALS, ARRAY_TOTALS, ARRAYS, NOTES]
+    shared = [CHANGES, SEQUENCE, CAGE_TOTALS, ARRAY_TOTALS, ARRAYS, NOTES, CAGE_FRESH]
     return [*raw_keys(place_of(site), hour), tallies_key(site.house.first_id, hour), *shared]

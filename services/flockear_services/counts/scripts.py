@@ -8,11 +8,12 @@ SLOT_S = 10  # of an array's time belongs to the first ingest that reports on it
 MAX_AHEAD_S = 120  # audio from further in the future would move its whole house on to an hour that has not come
 STEADY_S = 15  # a delay that stays within this is a clock's error; a backlog grows or drains
 HEARING_MEMORY_S = 180  # over which an array's recent hearing fades
+FRESH_S = 20  # within this, as a rule, the rest of a cough's bout has come and an evaluation has settled it
 DUPLICATE_GAP_S = 60  # seconds of duplicate audio are summed while they come closer together than this
 
 _PRELUDE = f"""
 local coughs, heard, rest, senders, coughs_1, tallies = unpack(KEYS)
-local changes, sequence, cage_totals, array_totals, arrays, notes = unpack(KEYS, 7)
+local changes, sequence, cage_totals, array_totals, arrays, notes, fresh = unpack(KEYS, 7)
 local place, hour, array, sender = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local offset, end_sample = tonumber(ARGV[5]), tonumber(ARGV[6])
 local now = math.max(tonumber(ARGV[7]), tonumber(redis.call('TIME')[1]))  -- one of two clocks may be behind
@@ -56,6 +57,11 @@ end
 redis.call('APPEND', coughs, record)
 redis.call('HINCRBY', array_totals, array .. '|outcome:' .. outcome, 1)
 if cage ~= '' then redis.call('HINCRBY', cage_totals, cage, 1) end
+if cage ~= '' and ARGV[12] == '1' then
+  local came = redis.call('TIME')[1]
+  redis.call('ZREMRANGEBYSCORE', fresh, 0, came - {FRESH_S})
+  redis.call('ZADD', fresh, came, cage .. ' ' .. array .. ':' .. ARGV[11])
+end
 note('located', onset)
 local _, last_waiting = noted('unlocated')
 if last_waiting and last_waiting > onset then note('unlocated', onset, last_waiting) else forget('unlocated') end
@@ -130,11 +136,18 @@ return 1
 """
 
 # Before coughs leave a cage, the total that may have been exported is kept, since a counter must never fall.
-MOVE_COUGHS = """
-local totals, moved, shown = unpack(KEYS)
+MOVE_COUGHS = f"""
+local totals, moved, shown, fresh = unpack(KEYS)
+local came, waiting = redis.call('TIME')[1], {{}}
+for _, cough in ipairs(redis.call('ZRANGEBYSCORE', fresh, came - {FRESH_S} + 1, '+inf')) do
+  local cage = cough:match('%S+')
+  waiting[cage] = (waiting[cage] or 0) + 1
+end
 for i = 1, #ARGV, 2 do
-  local function count(key) return tonumber(redis.call('HGET', key, ARGV[i]) or 0) end
-  redis.call('HSET', shown, ARGV[i], math.max(count(shown), count(totals) - count(moved)))
-  redis.call('HINCRBY', moved, ARGV[i], ARGV[i + 1])
+  local cage, coughs = ARGV[i], tonumber(ARGV[i + 1])
+  local function count(key) return tonumber(redis.call('HGET', key, cage) or 0) end
+  redis.call('HSET', shown, cage, math.max(count(shown), count(totals) - count(moved) - (waiting[cage] or 0)))
+  redis.call('HINCRBY', moved, cage, coughs)
+  for n = 1, -coughs do redis.call('ZADD', fresh, came, cage .. ' ' .. came .. ':' .. (waiting[cage] or 0) + n) end
 end
 """

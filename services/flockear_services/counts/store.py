@@ -114,7 +114,8 @@ class Store:
         cage = ""
         if located.cage and located.outcome == "placed":
             cage = str(Cage.parse(located.cage)._replace(house=site.house.first_id, aisle=site.aisle.first_id))
-        offset, found = located.start_sample % HOUR_SAMPLES, (record, located.outcome, cage, located.start_sample)
+        offset, may_move = located.start_sample % HOUR_SAMPLES, bool(located.position_m or len(located.candidates) > 1)
+        found = (record, located.outcome, cage, located.start_sample, int(may_move))
         return self._run(self._add_cough, site, located, hour, offset, *found) or self._refuse_future(located)
 
     def add_sounds(self, sounds: Sounds) -> bool:
@@ -122,7 +123,7 @@ class Store:
         site, new = self.farm.site(sounds.array), False
         common = {
             "faults": json.dumps(sounds.faults),
-            "setup": f"setup:{setup_of(site, sounds.model)}",
+            "setup": f"setup:{setup_of(site, sounds.model + sounds.behavior_model)}",
             "hearing": sounds.hearing,
             "mean_hearing": array_hearing(site, sounds.hearing) if sounds.hearing else 1,
         }
@@ -155,13 +156,17 @@ class Store:
     def cage_totals(self, *, never_falling: bool = False) -> dict[str, int]:
         """All coughs ever placed, for each cage that has had one.
 
-        An evaluation may move a cough to another cage or array. With `never_falling`, its first cage waits instead.
+        An evaluation may move a cough to another cage or array. With `never_falling`, a cough counts only once it has
+        had time to be moved; and if it is moved later all the same, its first cage skips its next cough.
         """
         with self.connection() as client:
             reads = client.pipeline().hgetall(keys.CAGE_TOTALS).hgetall(keys.CAGE_MOVED).hgetall(keys.CAGE_SHOWN)
-            totals, moved, shown = ({name.decode(): int(n) for name, n in each.items()} for each in reads.execute())
-        for cage, coughs in moved.items():
-            totals[cage] = max(totals.get(cage, 0) - coughs, shown.get(cage, 0) * never_falling)
+            *hashes, fresh, (now_s, _) = reads.zrange(keys.CAGE_FRESH, 0, -1, withscores=True).time().execute()
+        totals, moved, shown = ({name.decode(): int(n) for name, n in each.items()} for each in hashes)
+        waiting = Counter(cough.decode().split()[0] for cough, came_s in fresh if now_s - came_s < scripts.FRESH_S)
+        for cage in moved.keys() | waiting.keys():
+            settled = totals.get(cage, 0) - moved.get(cage, 0)
+            totals[cage] = max(settled - waiting[cage], shown.get(cage, 0)) if never_falling else settled
         if not any(part.former_ids for parts in self.farm.aisles.values() for part in parts):
             return {cage: coughs for cage, coughs in totals.items() if coughs}
         current: Counter[str] = Counter()

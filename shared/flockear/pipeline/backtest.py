@@ -59,7 +59,8 @@ class Backtest:
         One that is `settled` has been weighed against other arrays and its bout, and is taken as it is.
         """
         if isinstance(message, Sounds):
-            self.hear(message.array, message.start_sample, message.end_sample, message.hearing, message.model)
+            model = message.model + message.behavior_model
+            self.hear(message.array, message.start_sample, message.end_sample, message.hearing, model)
             return
         hour, record = pack_cough(message, self.farm.site(message.array), settled=settled)
         self._part(message.array, hour).coughs += record
