@@ -1,5 +1,9 @@
-"""Real Chromium for tests of pages. Import `browser` and `open_page` into a test module, and mark it `system`."""
+"""Real Chromium for tests of pages. Import `browser` and `open_page` into a test module, and mark it `system`.
 
+FLOCKEAR_FIREFOX names a Firefox to use instead. Playwright 1.58 drives Debian's Firefox 153, and 1.66 does not.
+"""
+
+import os
 import shutil
 
 import pytest
@@ -12,10 +16,13 @@ PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 # Playwright keeps an event loop running, which would break asyncio tests if it outlived the module.
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
+    firefox = os.environ.get("FLOCKEAR_FIREFOX")
+    program = firefox or next(filter(None, map(shutil.which, PROGRAMS)), None)
     assert program, f"none of {', '.join(PROGRAMS)} is on PATH; install Chromium"
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as chromium:
-        yield chromium
+    with sync_playwright() as playwright:
+        kind, channel = (playwright.firefox, "moz-firefox") if firefox else (playwright.chromium, None)
+        with kind.launch(executable_path=program, channel=channel) as launched:
+            yield launched
 
 
 @pytest.fixture
