@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from flockear_services.console.flock.rates import Rate
 MAX_TICKS = 6  # that fit across a phone
 MAX_SHARES = 5  # colours in the stylesheet; rarer behaviours are drawn together
 OTHERS = "others"
+BRIEF = 0.1  # of the usual hearing; a day with less does not set the scale, and is drawn at the top if it is over
 BAND_ROOM = 1.5  # times the highest value: a band is cut off there, or one hour of hearing would flatten the chart
 
 
@@ -58,7 +60,9 @@ def rate_chart(slots: range, lines: Mapping[str, Mapping[int, Rate]], *, banded:
         name: {x: rate for x, rate in line.items() if rate.exposure and x in slots} for name, line in lines.items()
     }
     bands = {name: {x: rate.interval for x, rate in heard[name].items()} for name in banded}
-    highest = max((rate.bouts / rate.exposure for line in heard.values() for rate in line.values()), default=0)
+    rates = [rate for line in heard.values() for rate in line.values()]
+    enough = BRIEF * statistics.median([rate.exposure for rate in rates] or [0])
+    highest = max((rate.bouts / rate.exposure for rate in rates if rate.exposure >= enough), default=0)
     widest = max((high for band in bands.values() for _, high in band.values()), default=0)
     chart = Chart(slots, _round_up(min(max(widest, highest), BAND_ROOM * highest) or widest or 1))
     for name, band in bands.items():
