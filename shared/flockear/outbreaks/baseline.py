@@ -125,7 +125,7 @@ class Baseline:
             self._drop_strays(spikes)
         for matrix in self.bouts, self.expected:
             matrix[:, near.cells] *= ~near.hours[recent]
-        self.overdispersion = measure_overdispersion(self.bouts, self.expected, self.doubt)
+        self.overdispersion = measure_overdispersion(self.bouts, self.expected, self.doubt, 1 / shape)
 
     def _drop_strays(self, spikes: Sequence[Spike]) -> None:
         """Near a sick cage, the coughs that have only a stretch are most likely its own."""
