@@ -15,6 +15,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 import flockear
 from flockear.audio import RATE
 from flockear.audio.recordings import read_audio
+from flockear.behavior.features import MOVEMENT
 from flockear.behavior.model import UNKNOWN, BehaviorModel, load_behavior_model
 from flockear.behavior.tag import tag_calls
 from flockear.chunking.chunks import cut_chunks
@@ -98,7 +99,9 @@ def heard_in(
 def fitted(calls: Sequence[Heard], examples: Examples, kept: Mask, seed: int) -> BehaviorModel:
     """As `make behavior-model` fits it, on the `kept` calls alone."""
     labels = [call.path.parent.name for call in calls]
-    model = fit_clusters(MODEL.encoder, examples.embeddings[: len(calls)][kept], count=CLUSTERS, seed=seed)
+    model = fit_clusters(
+        MODEL.encoder, examples.descriptions[: len(calls), :-MOVEMENT][kept], count=CLUSTERS, seed=seed
+    )
     names = learn_names(Examples(*(part[kept[examples.calls]] for part in examples)), labels, takes_of(calls), seed)
     return renamed(
         BehaviorModel(model.encoder, model.scale, model.clusters, names), dict.fromkeys(NAMELESS_CALLS, UNKNOWN)

@@ -2,6 +2,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from flockear.behavior.features import MOVEMENT
 from flockear.behavior.model import SHIPPED, BehaviorModel, Cluster, Name, load_behavior_model
 from flockear.errors import InputError
 from flockear.recognition.model import SHIPPED as COUGH_MODEL
@@ -26,21 +27,21 @@ def test_a_call_takes_the_nearest_cluster_that_reaches_it(place, name):
         Cluster(name="loose", centroid=[10.0] + [0.0] * (SIZE - 1), reach=5, calls=9),
     ]
     model = BehaviorModel(load_behavior_model().encoder, [2.0] * SIZE, clusters)
-    assert model.name_of(np.array([place] + [0] * (SIZE - 1), np.float32)) == name
+    assert model.name_of(np.array([place] + [0] * (SIZE + MOVEMENT - 1), np.float32)) == name
 
 
 @pytest.mark.parametrize(
     ("place", "name"), [(2, "sure"), (0.5, "cluster-1"), (-2, "cluster-1"), (20, "unknown"), (50, "unknown")]
 )
 def test_a_name_is_given_only_where_it_is_sure_and_a_cluster_reaches(place, name):
-    along = np.eye(SIZE, dtype=np.float32)[0]
+    along = np.eye(SIZE + MOVEMENT, dtype=np.float32)[0]
     clusters = [
         Cluster(name="cluster-1", centroid=[0.0] * SIZE, reach=5, calls=9),
-        Cluster(name="unknown", centroid=(20 * along).tolist(), reach=5, calls=9),
+        Cluster(name="unknown", centroid=(20 * along[:SIZE]).tolist(), reach=5, calls=9),
     ]
     names = [
         Name(name="sure", weights=along.tolist(), bias=0, threshold=0.8, right=0.9),
-        Name(name="unproved", weights=[0.0] * SIZE, bias=0, threshold=None, right=None),
+        Name(name="unproved", weights=(0 * along).tolist(), bias=0, threshold=None, right=None),
     ]
     assert BehaviorModel(load_behavior_model().encoder, [1.0] * SIZE, clusters, names).name_of(place * along) == name
 

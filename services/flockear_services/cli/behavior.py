@@ -141,7 +141,7 @@ def evaluate(
         method = {"traits": methods.traits(model.encoder), "paper": methods.paper, "mfcc": methods.mfcc}[refit]
         runs = [score(truth, (k_means(method(audio, seed)(audio), kinds, seed) + 1).tolist()) for seed in range(seeds)]
     else:
-        runs = [score(truth, [model.name_of(model.encoder.embed(call)) for call in audio])]
+        runs = [score(truth, [model.name_of(model.encoder.describe(call)) for call in audio])]
     if as_json:
         for run in runs:
             click.echo(json.dumps({"calls": len(calls), **run._asdict()}))

@@ -1,4 +1,4 @@
-"""What the encoder's network sees of a call, and the call's timbre."""
+"""What the encoder's network sees of a call, and the call's timbre and movement."""
 
 import numpy as np
 
@@ -17,6 +17,8 @@ TIMBRE_BANDS = 27  # the lowest; they end at 2.5 kHz, below the peeps of chicks
 TIMBRE_DEPTH = 1e-3  # of the peak; what is over 30 dB fainter would tell of the background, not the hen
 OVERSUBTRACTION = 2  # times the floor, which is a low quantile and so reads low
 COEFFICIENTS = 13
+CHANGING, GLIDING = 6, 5  # of the lowest coefficients, whose changes and slopes are measured; the rest are mostly noise
+MOVEMENT = CHANGING + GLIDING + 4  # numbers
 _ROWS = cosines(TIMBRE_BANDS, COEFFICIENTS)
 COSINES = _ROWS / np.linalg.norm(_ROWS, axis=1, keepdims=True)
 
@@ -47,13 +49,27 @@ def call_features(audio: Floats) -> Floats:
     return features
 
 
-def timbre(features: Floats) -> Floats:
-    """Each cepstral coefficient's mean and spread, with the background taken away. Loud frames count most."""
+def timbre_and_movement(features: Floats) -> Floats:
+    """With the background taken away, and loud frames counting most.
+
+    The timbre is each cepstral coefficient's mean and spread. The last MOVEMENT numbers are how fast the coefficients
+    change and which way, the quartiles of the frames' levels, and the length.
+    """
     level, height = features[:TIMBRE_BANDS], features[BANDS : BANDS + TIMBRE_BANDS]
     power, floor = np.exp(level * np.float32(np.log(10))), 10 ** (level[:, :1] - height[:, :1])
     own = np.maximum(power - OVERSUBTRACTION * floor, TINY)
-    cepstra = COSINES @ np.log10(own / own.max() + TIMBRE_DEPTH)
-    weights = np.sqrt(own.sum(axis=0))
+    cepstra, energies = COSINES @ np.log10(own / own.max() + TIMBRE_DEPTH), own.sum(axis=0)
+    weights, frames = np.sqrt(energies), len(energies)
     weights /= weights.sum()
-    mean = cepstra @ weights
-    return np.concatenate([mean, np.sqrt(np.square(cepstra - mean[:, None]) @ weights)])
+    mean, times = cepstra @ weights, np.arange(frames, dtype=np.float32)
+    times -= times @ weights
+    quartiles = np.sort(energies)[[frames // 4, frames // 2, 3 * frames // 4]]
+    parts = (
+        mean,
+        np.sqrt(np.square(cepstra - mean[:, None]) @ weights),
+        np.abs(cepstra[:CHANGING, 1:] - cepstra[:CHANGING, :-1]) @ weights[1:],
+        cepstra[:GLIDING] @ (times * weights) / np.sqrt(np.square(times) @ weights + 1),
+        np.log10(quartiles / energies.max() + TIMBRE_DEPTH),
+        np.log([frames]),
+    )
+    return np.concatenate(parts, dtype=np.float32)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from flockear.audio import RATE
-from flockear.behavior.features import SETTINGS, call_features, timbre
+from flockear.behavior.features import MOVEMENT, SETTINGS, call_features, timbre_and_movement
 from flockear.errors import InputError
 from flockear.ndarrays import Floats
 from flockear.recognition.model_files import open_network, read_bundle, write_bundle
@@ -33,7 +33,7 @@ class Cluster(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Name(msgspec.Struct, frozen=True, kw_only=True):
-    """One class of a logistic regression on the embedding."""
+    """One class of a logistic regression on the description of a call."""
 
     name: Text
     weights: list[float]
@@ -64,8 +64,13 @@ class Encoder:
 
     def embed(self, call: Floats) -> Floats:
         """The traits and then the timbre of one channel of one call."""
+        return self.describe(call)[:-MOVEMENT]
+
+    def describe(self, call: Floats) -> Floats:
+        """Its embedding, which finds its cluster, and then its movement, which helps to name it."""
         features = call_features(call)
-        return np.concatenate([self._session.run(None, {"features": features[None]})[0][0], timbre(features)])
+        traits = self._session.run(None, {"features": features[None]})[0][0]
+        return np.concatenate([traits, timbre_and_movement(features)])
 
 
 class BehaviorModel:
@@ -74,9 +79,11 @@ class BehaviorModel:
     def __init__(
         self, encoder: Encoder, scale: list[float], clusters: list[Cluster], names: Sequence[Name] = ()
     ) -> None:
-        rows = [scale, *(cluster.centroid for cluster in clusters), *(name.weights for name in names)]
+        rows = [scale, *(cluster.centroid for cluster in clusters)]
         if any(len(row) != encoder.size for row in rows) or not np.isfinite(rows).all():
             raise InputError(f"its scale and each centroid must be {encoder.size} finite numbers, as its encoder gives")
+        if any(len(name.weights) != encoder.size + MOVEMENT for name in names):
+            raise InputError(f"each name must have {encoder.size + MOVEMENT} weights")
         self.encoder, self.scale, self.clusters, self.names = encoder, scale, clusters, list(names)
         self._weights = np.array([name.weights for name in names])
         self._biases = np.array([name.bias for name in names])
@@ -96,17 +103,17 @@ class BehaviorModel:
         within = distances <= self._reaches
         return int(np.where(within, distances, np.inf).argmin()) if within.any() else None
 
-    def name_of(self, embedding: Floats) -> str:
+    def name_of(self, description: Floats) -> str:
         """A learned name where it is sure enough, and otherwise the cluster's. One named `unknown` is set aside."""
-        index = self.cluster_of(embedding)
+        index = self.cluster_of(description[:-MOVEMENT])
         if index is None or self.clusters[index].name == UNKNOWN:
             return UNKNOWN
-        return self._learned_name(embedding) or self.clusters[index].name
+        return self._learned_name(description) or self.clusters[index].name
 
-    def _learned_name(self, embedding: Floats) -> str | None:
+    def _learned_name(self, description: Floats) -> str | None:
         if not self.names:
             return None
-        logits = self._weights @ embedding + self._biases
+        logits = self._weights @ description + self._biases
         best, probability = self.names[logits.argmax()], 1 / np.exp(logits - logits.max()).sum()
         return best.name if best.threshold is not None and probability >= best.threshold else None
 

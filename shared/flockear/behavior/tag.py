@@ -20,7 +20,7 @@ def tag_calls(chunk: Chunk, sounds: Sounds, model: BehaviorModel) -> Sounds:
     least_db = _least_clarity_db(calls)
     for call in calls:
         is_described = call.is_clear and call.clarity_db >= least_db
-        behavior = model.name_of(model.encoder.embed(call.audio)) if is_described else UNKNOWN
+        behavior = model.name_of(model.encoder.describe(call.audio)) if is_described else UNKNOWN
         for index in call.syllables:
             later = call.continued or index != call.syllables[0]
             tagged[index] = replace(tagged[index], behavior=behavior, continues_call=later)

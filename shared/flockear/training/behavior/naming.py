@@ -35,18 +35,18 @@ INVERSE_PENALTY = 0.04  # the logistic regression's C; small, since the plays of
 RIGHT = 0.8  # the share of the named calls that must bear that label
 LEAST_RIGHT = 2 / 3  # the same for each name alone, which rests on fewer calls; a name below it is never given
 DOUBT = 0.5  # takes that are counted as wrong unseen, so that a few lucky ones prove nothing
-THRESHOLDS = np.arange(0.66, 0.995, 0.01)  # below these, doubtful calls would ride on the share of the sure ones
+THRESHOLDS = np.arange(0.58, 0.995, 0.01)  # below these, doubtful calls would ride on the share of the sure ones
 
 
 class Examples(NamedTuple):
-    embeddings: Floats
+    descriptions: Floats
     calls: Indices  # the call that was played for each
     own: Mask  # false where another hen was heard in its place
 
 
 def rehearse(calls: Sequence[Heard], encoder: Encoder, model: Model, rng: Generator) -> Examples:
     """Each call as it was recorded, and what `model` finds of it there and in simulated aisles."""
-    found = [(encoder.embed(call.audio), index, True) for index, call in enumerate(calls)]
+    found = [(encoder.describe(call.audio), index, True) for index, call in enumerate(calls)]
 
     def turns(count: int) -> Iterator[tuple[int, Floats]]:
         return ((index, calls[index].audio) for index in np.resize(rng.permutation(len(calls)), count))
@@ -55,17 +55,17 @@ def rehearse(calls: Sequence[Heard], encoder: Encoder, model: Model, rng: Genera
         chunk = next(cut_chunks([audio], array="rehearsal"))
         for call in find_calls(chunk, classify(chunk, model).sounds):
             if call.is_clear:
-                yield encoder.embed(call.audio), call.start_sample, call.end_sample, call.mic
+                yield encoder.describe(call.audio), call.start_sample, call.end_sample, call.mic
 
     for index, clip in turns(min(PLAYS, len(calls))):
-        found += [(embedding, index, True) for embedding, *_ in hear(clip[:, None] / np.abs(clip).max() / 2)]
+        found += [(description, index, True) for description, *_ in hear(clip[:, None] / np.abs(clip).max() / 2)]
     with progress_bar("Playing the calls in simulated aisles", len(AISLES)) as progress:
         for hour, rt60_s, snr_db in AISLES:
             settings = Settings(seed=int(rng.integers(2**32)), hour=hour, rt60_s=rt60_s, snr_db=snr_db, sounds_per_s=0)
             aisle = Aisle(settings, BACKGROUND_S)
             for index, clip in turns(min(PLAYS, 2 * len(calls))):
                 play = aisle.play(clip, rng)
-                found += [(embedding, index, play.is_of_the_call(*where)) for embedding, *where in hear(play.audio)]
+                found += [(description, index, play.is_of_the_call(*where)) for description, *where in hear(play.audio)]
             progress.update()
     return Examples(*map(np.array, zip(*found, strict=True)))
 
@@ -86,30 +86,39 @@ def learn_names(examples: Examples, labels: Sequence[str], takes: Indices, seed:
     scaler, regression = StandardScaler(), LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", max_iter=1000)
     classifier = make_pipeline(scaler, regression)
     folds = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed)
-    unseen = cross_val_predict(classifier, examples.embeddings, wanted, groups=groups, cv=folds, method="predict_proba")
-    classifier.fit(examples.embeddings, wanted)
+    unseen = cross_val_predict(
+        classifier, examples.descriptions, wanted, groups=groups, cv=folds, method="predict_proba"
+    )
+    classifier.fit(examples.descriptions, wanted)
     weights = regression.coef_ / scaler.scale_
     biases = regression.intercept_ - weights @ scaler.mean_
     if len(weights) == 1:  # of two classes, scikit-learn gives only the second's logit
         weights, biases = np.vstack([0 * weights, weights]), np.r_[0, biases]
     shares = 1 / np.bincount(groups[examples.own], minlength=len(takes))[groups]  # so that a take counts as one
     classes = regression.classes_
-    threshold, rights = _check(np.where(classes == UNKNOWN, 0, unseen), wanted[:, None] == classes, shares)
+    checked = _check(np.where(classes == UNKNOWN, 0, unseen), wanted[:, None] == classes, shares)
     return [
-        Name(name=name, weights=row, bias=bias, threshold=threshold if right else None, right=right or None)
-        for name, row, bias, right in zip(classes.tolist(), weights.tolist(), biases.tolist(), rights, strict=True)
+        Name(name=name, weights=row, bias=bias, threshold=threshold, right=right)
+        for name, row, bias, (threshold, right) in zip(
+            classes.tolist(), weights.tolist(), biases.tolist(), checked, strict=True
+        )
     ]
 
 
-def _check(probabilities: Doubles, correct: Mask, shares: Doubles) -> tuple[float | None, list[float]]:
-    """The lowest probability from which names are right often enough, and how often each is; 0 for one that fails.
+def _check(probabilities: Doubles, correct: Mask, shares: Doubles) -> Sequence[tuple[float | None, float | None]]:
+    """For each name, the lowest probability from which it and all together are right often enough, and how often it is.
 
     `probabilities` and `correct` are (examples, names).
     """
-    for threshold in THRESHOLDS.tolist():
-        given = probabilities >= threshold
-        right, named = shares @ (given & correct), shares @ given
-        kept = right > LEAST_RIGHT * (named + DOUBT)
-        if right[kept].sum() >= RIGHT * (named[kept].sum() + DOUBT):
-            return threshold, np.divide(right, named, out=np.zeros_like(right), where=kept).tolist()
-    return None, [0] * probabilities.shape[1]
+    given, names = probabilities >= THRESHOLDS[:, None, None], np.arange(probabilities.shape[1])
+    right, named = shares @ (given & correct), shares @ given
+    passes = right > LEAST_RIGHT * (named + DOUBT)
+    for lowest in range(len(THRESHOLDS)):
+        rows = lowest + passes[lowest:].argmax(axis=0)
+        kept = passes[rows, names]
+        if right[rows, names] @ kept >= RIGHT * (named[rows, names] @ kept + DOUBT):
+            return [
+                (float(THRESHOLDS[at[0]]), float(right[at] / named[at])) if passes[at] else (None, None)
+                for at in zip(rows, names, strict=True)
+            ]
+    return [(None, None)] * len(names)
