@@ -25,7 +25,8 @@ from flockear.messages import Cough, Fault, Located, Outcome
 from flockear.ndarrays import Doubles, Indices, Mask
 
 OPENING = RATE // 5  # samples that are tried first; what follows adds little but echoes and other hens
-MIN_INSIDE, SURELY_OUTSIDE = 0.5, 0.25  # of the probability that lies in the aisle's covered cages
+SURELY_OUTSIDE, LIKELY_INSIDE = 0.25, 0.5  # of the probability that lies in the aisle's covered cages
+SURELY_INSIDE = 0.9  # a spread array names a cage only from here; with less, it would name the next aisle's coughs
 MIN_CAGE_PROBABILITY = 0.25  # below it, naming one cage would mislead
 MAX_STRETCH_M = 15  # a longer one says no more than the array does
 MAX_CANDIDATES, MIN_CANDIDATE = 6, 0.02  # a cage and its neighbours; less likely ones add nothing to an alert
@@ -83,7 +84,8 @@ class Locator:
             ranks = np.where(mine, BOARD_SEAM_FAVOUR * shares, shares)
         best = int(ranks.argmax())
         outcome = _outcome(shares.sum(), shares[best], mine[best])
-        if outcome == "placed" and _working(cough) < MIN_WORKING_MICS:
+        is_sure = area.method.is_board or shares.sum() >= SURELY_INSIDE
+        if outcome == "placed" and not (is_sure and _working(cough) >= MIN_WORKING_MICS):
             outcome = "unclear"
         if outcome != "placed":
             position_m = likeliest_position(belief.points_m, belief.probability)
@@ -159,7 +161,7 @@ def _sharpened(probabilities: Doubles) -> Doubles:
 
 def _outcome(inside: float, best: float, is_mine: bool) -> Outcome:
     """Every array weighs all the aisle's covered cages, so those that hear a cough agree on whose it is."""
-    if inside < MIN_INSIDE:
+    if inside < LIKELY_INSIDE:
         return "outside" if inside < SURELY_OUTSIDE else "unclear"
     if not is_mine:
         return "neighbour"

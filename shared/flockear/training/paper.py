@@ -20,11 +20,16 @@ CLIPS, VAL_CLIPS = 150, 50  # of a class; the paper had about 250, and split the
 PATIENCE = 5  # epochs without a better validation loss; the paper stops early but does not say when
 
 Batch = tuple[Tensor, Tensor]
+Clips = list[tuple[Tensor, int]]  # the features and the class of each
 
 
 def fit(train: Sequence[Segment], val: Sequence[Segment], rng: Generator, *, epochs: int, title: str) -> Model:
-    """Returns the epoch with the least loss on `val`."""
     clips, val_clips = _clips(clearest(train, rng, CLIPS)), _clips(clearest(val, rng, VAL_CLIPS))
+    return fit_clips(clips, val_clips, rng, epochs=epochs, title=title)
+
+
+def fit_clips(clips: Clips, val_clips: Clips, rng: Generator, *, epochs: int, title: str) -> Model:
+    """Returns the epoch with the least loss on `val_clips`."""
     frames = torch.cat([features for features, _ in clips])
     network = Paper(frames.mean(dim=0), frames.std(dim=0) + 1e-6)
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, fused=True)
@@ -46,11 +51,11 @@ def fit(train: Sequence[Segment], val: Sequence[Segment], rng: Generator, *, epo
     return to_model(best, clips[0][0][None], title)
 
 
-def _clips(segments: Sequence[Segment]) -> list[tuple[Tensor, int]]:
+def _clips(segments: Sequence[Segment]) -> Clips:
     return [(torch.from_numpy(paper_features(segment.cut())), CLASSES.index(segment.label)) for segment in segments]
 
 
-def _batches(clips: list[tuple[Tensor, int]], rng: Generator) -> list[Batch]:
+def _batches(clips: Clips, rng: Generator) -> list[Batch]:
     """Clips of about one length go together, cut to the shortest, so that there is no padding to learn."""
     order = np.argsort([len(features) * rng.uniform(0.9, 1.1) for features, _ in clips])
     batches = []
