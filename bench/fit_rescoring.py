@@ -26,7 +26,7 @@ from flockear.training.segments import read_segments
 from flockear.training.sound_bank import SoundBank
 
 MICS = (2, 3, 3, 4, 4, 4, 4, 4, 4, 4, 5, 5, 6, 8)
-MIXTURES, COUGHS_PER_S, NEIGHBOURS_COUGHS = 24, 1.2, 45  # of a house
+MIXTURES, COUGHS_PER_S, NEIGHBOURS_COUGHS = 24, 1.2, 70  # of a house
 MOUNTING_M, GAIN_DB = 0.01, 1.0  # the deviations of each microphone's place and sensitivity
 START_M, FLOOR_GAP_M, TIERS = 20.0, 0.3, 4
 NEAR_M = 0.5  # a place outside the aisle is right within this distance
@@ -101,7 +101,7 @@ def _batches(cases: list[Case], rng: Generator) -> list[list[Case]]:
 @click.command()
 @click.argument("data", type=Path)
 @click.option("--model", "model_path", type=Path)
-@click.option("--houses", default=150)
+@click.option("--houses", default=120)
 def main(data: Path, model_path: Path | None, houses: int) -> None:
     """DATA holds the public recordings, of which only the train split is used."""
     torch.set_num_threads(1)

@@ -18,7 +18,7 @@ from flockear.training.trials import SECONDS, SICK, Trial
 FALSE_PER_MINUTE = 0.5
 # The least and the most. In a quiet house, few sounds are false for want of any; past the most, a few wrong labels
 # would cost most of the coughs.
-THRESHOLDS = (0.0, 2.5)
+THRESHOLDS = (-1.0, 2.5)
 SLOPES = (1.0, 3.0)  # from scores to log-odds; bounded, because a small set with no error would ask for infinity
 
 

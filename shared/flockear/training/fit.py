@@ -27,7 +27,7 @@ from flockear.training.synthetic import synthetic_segments
 from flockear.training.trials import run_trials
 
 # Examples of the frame network for each house of the later stages, so that one number sets the length of all.
-PER_MASK_HOUSE, PER_TRIAL_HOUSE, PER_RANGE_HOUSE = 300, 330, 4000
+PER_MASK_HOUSE, PER_TRIAL_HOUSE, PER_RANGE_HOUSE = 500, 400, 4000
 RANGE_MIXTURES = 4
 
 
