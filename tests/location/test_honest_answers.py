@@ -65,7 +65,7 @@ def test_coughs_from_far_down_the_aisle_do_not_pile_up_on_the_last_cages(layout)
 
 def test_a_dead_microphone_widens_the_doubt():
     whole, maimed = trial(SPREAD, 16), trial(SPREAD, 16, spoil=lambda audio: audio * np.float32([1, 0, 1, 1]))
-    assert share_right(maimed) > 0.25
+    assert sum(cage in located.candidates for cage, located in maimed) > len(maimed) / 2
     assert mean_claim(maimed) < min(share_right(maimed) + 0.05, mean_claim(whole) - 0.3)
 
 

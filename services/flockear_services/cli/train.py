@@ -20,7 +20,7 @@ from flockear_services.runtime.options import PATH, json_option, plot_option, se
 @click.option("--out", type=PATH, required=True, help="The model bundle to write, such as farm.model.")
 @click.option("--title", show_default="the name of --out", help="Begins the model's name in every event.")
 @click.option("--preset", type=click.Choice(["default", "paper"]), default="default", help="paper is for comparison.")
-@click.option("--examples", type=click.IntRange(1), default=40_000, help="How many 4 s mixtures to train on.")
+@click.option("--examples", type=click.IntRange(1), default=20_000, help="How many 4 s mixtures to train on.")
 @click.option("--epochs", type=click.IntRange(1), default=20, help="With --preset paper: the most to run.")
 @seed_option
 @plot_option

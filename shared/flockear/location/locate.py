@@ -26,7 +26,9 @@ from flockear.ndarrays import Doubles, Indices, Mask
 
 OPENING = RATE // 5  # samples that are tried first; what follows adds little but echoes and other hens
 SURELY_OUTSIDE, LIKELY_INSIDE = 0.25, 0.5  # of the probability that lies in the aisle's covered cages
-SURELY_INSIDE = 0.9  # a spread array names a cage only from here; with less, it would name the next aisle's coughs
+# A mask finds faint coughs of the next aisle too, and three microphones leave a curve of places that crosses this one.
+# Either would then name a cage for more than one in twenty, unless it needed this much.
+SURELY_INSIDE = 0.93
 MIN_CAGE_PROBABILITY = 0.25  # below it, naming one cage would mislead
 MAX_STRETCH_M = 15  # a longer one says no more than the array does
 MAX_CANDIDATES, MIN_CANDIDATE = 6, 0.02  # a cage and its neighbours; less likely ones add nothing to an alert
@@ -84,7 +86,8 @@ class Locator:
             ranks = np.where(mine, BOARD_SEAM_FAVOUR * shares, shares)
         best = int(ranks.argmax())
         outcome = _outcome(shares.sum(), shares[best], mine[best])
-        is_sure = area.method.is_board or shares.sum() >= SURELY_INSIDE
+        may_stray = not area.method.is_board and (cough.mask or _working(cough) <= MIN_WORKING_MICS)
+        is_sure = not may_stray or shares.sum() >= SURELY_INSIDE
         if outcome == "placed" and not (is_sure and _working(cough) >= MIN_WORKING_MICS):
             outcome = "unclear"
         if outcome != "placed":

@@ -3,6 +3,7 @@
 Every rule looks only a few frames each way, so two chunks that share a moment agree on what began there.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from flockear.recognition.frame_features import running
 SUSPECT = 0.25  # the cough probability from which a sound is put to the head
 BODY, BODY_REACH = 0.45, 8  # a cough lasts while it keeps this share of the highest probability within so many frames
 SOUNDING = 0.5  # the probability from which a frame holds a call or a noise
+# A long array hears many more calls, so its coughs lose this much score for each e-fold of its groups. Its false
+# coughs then grow with about the square root of its length, and stay few beside the true ones.
+CAUTION = 0.3
 MIN_COUGH_FRAMES, MIN_OTHER_FRAMES = 2, 3
 NOISE_KNOTS_DB = (-26, -17, -9, -2)  # the head's threshold is set at these levels of background, and runs between them
 
@@ -28,6 +32,10 @@ class Frames(NamedTuple):
     noise: Floats  # (groups, frames): the background against a call at 1 m, in bels
     embedding: Floats  # (groups, frames, width)
     mask: Floats  # (channels, frames, bands): the logit of a cough's share of the power
+
+    @property
+    def caution(self) -> float:
+        return CAUTION * math.log(len(self.activity))
 
 
 class Event(NamedTuple):
@@ -72,7 +80,7 @@ def embed_events(frames: Frames, events: list[Event]) -> Floats:
         np.divide(np.add.reduce(frames.embedding[group, start:end]), end - start, out=row[:SCORE])
         np.maximum.reduce(frames.activity[group, start:end], out=peaks)
     others = np.delete(logits, COUGH, axis=1)
-    rows[:, SCORE] = logits[:, COUGH]
+    rows[:, SCORE] = logits[:, COUGH] - frames.caution
     rows[:, [LOG_NORMAL, LOG_NOISE]] = others - np.logaddexp.reduce(others, axis=1, keepdims=True)
     rows[:, LOG_FRAMES] = np.log([event.end - event.start for event in events])
     rows[:, KNOTS] = noise_knots(10 * frames.noise.mean(axis=1))[[event.group for event in events]]

@@ -21,7 +21,7 @@ from flockear.recognition.detector import Audibility
 from flockear.recognition.frame_events import Frames, sigmoid
 from flockear.recognition.frame_features import COUGH_BANDS
 
-FEATURES, NOISE_FEATURE = 15, 0
+FEATURES, NOISE_FEATURE, CAUTION_FEATURE = 16, 0, -1
 QUANTILES = np.array([0.1, 0.5, 0.9, 0.99])
 USUAL_SPACING_M = 2.7  # is assumed of microphones whose places are not known
 CLEAR = 0.7  # the probability from which a frame surely holds a hen's sound
@@ -46,7 +46,7 @@ def hearing_features(power: Floats, frames: Frames, groups: Groups) -> Floats:
     noise = np.sort(frames.noise)[:, places[:3]]
     columns = [frames.noise.mean(axis=1), noise, loudest.clip(0, 4), mean.clip(0, 4), sounding.max(axis=1)]
     columns += [np.sqrt(sounding.mean(axis=1)), np.log(counts), np.log(spacings_m), extents_m > 0.5]
-    return np.column_stack(columns).astype(np.float32)
+    return np.column_stack([*columns, np.full(len(counts), frames.caution)]).astype(np.float32)
 
 
 def clear_sounds(frames: Frames) -> Floats:

@@ -15,7 +15,7 @@ from flockear.recognition.frame_events import KNOTS, LOG_NOISE, LOG_NORMAL, SCOR
 from flockear.recognition.hearing import NOISE_FEATURE
 from flockear.training.trials import SECONDS, SICK, Trial
 
-FALSE_PER_MINUTE = 0.5
+FALSE_PER_MINUTE = 0.25
 # The least and the most. In a quiet house, few sounds are false for want of any; past the most, a few wrong labels
 # would cost most of the coughs.
 THRESHOLDS = (-1.0, 2.5)

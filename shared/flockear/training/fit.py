@@ -27,15 +27,15 @@ from flockear.training.synthetic import synthetic_segments
 from flockear.training.trials import run_trials
 
 # Examples of the frame network for each house of the later stages, so that one number sets the length of all.
-PER_MASK_HOUSE, PER_TRIAL_HOUSE, PER_RANGE_HOUSE = 500, 400, 4000
+PER_MASK_HOUSE, PER_TRIAL_HOUSE, PER_RANGE_HOUSE = 250, 200, 2000
 RANGE_MIXTURES = 4
 
 
 def fit(train: Sequence[Segment], val: Sequence[Segment], rng: Generator, *, examples: int, title: str) -> Model:
     """`val` only sets the threshold and teaches hearing."""
     backgrounds = [segment.background for segment in train]
-    equipment = Equipment(backgrounds, rng, variety=min(examples // 100 + 8, 400))
-    bank = SoundBank([*train, *synthetic_segments(backgrounds, rng, each=min(examples // 200 + 1, 120))])
+    equipment = Equipment(backgrounds, rng, variety=min(examples // 50 + 8, 400))
+    bank = SoundBank([*train, *synthetic_segments(backgrounds, rng, each=min(examples // 100 + 1, 120))])
     frames = fit_frames(bank, equipment, rng, examples=examples)
     masker = fit_masks(make_lessons(bank, equipment, frames, rng, houses=examples // PER_MASK_HOUSE + 1), rng)
     bundle = untuned_bundle(frames, masker, range_examples(bank, equipment, rng, examples), title)

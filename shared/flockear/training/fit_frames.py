@@ -24,7 +24,9 @@ FIRST_HOUSES = 6  # are rendered before the first step, so that no batch comes f
 BATCH = 12
 MEMBERS = 8  # of a group; a smaller one repeats its channels
 LEARNING_RATE, WEIGHT_DECAY, WARM_UP = 4e-3, 0.08, 0.06
-AVERAGED_SHARE = 0.04  # of the steps, over which the weights that are kept are averaged
+# Training stops half way down the learning rate's slope, and keeps an average of the last weights. Run to the end, it
+# learns the training calls by heart, and takes more of the calls that it has not met for coughs.
+STOP_SHARE, AVERAGED_SHARE = 0.5, 0.08
 OTHERS_WEIGHT = 0.25  # of the loss on calls and noises, whose labels are the least pure and matter least
 PEAK_WEIGHT, PEAK_FRAMES = 0.5, 25  # of the loss on the highest answer in a stretch, which is what makes a false cough
 MASK_WEIGHT, NOISE_WEIGHT = 0.5, 0.02
@@ -38,7 +40,7 @@ def fit_frames(bank: SoundBank, equipment: Equipment, rng: Generator, *, example
     averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)  # type: ignore[no-untyped-call]
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, LEARNING_RATE, houses * steps + 1, pct_start=WARM_UP, anneal_strategy="linear"
+        optimiser, LEARNING_RATE, int(houses * steps / STOP_SHARE) + 1, pct_start=WARM_UP, anneal_strategy="linear"
     )
     pool = [example for _ in range(min(FIRST_HOUSES, houses)) for example in _examples(bank, equipment, rng)]
     with progress_bar("Training", houses) as progress:

@@ -8,7 +8,8 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from flockear.recognition.bundle import COUGH, Head
-from flockear.recognition.hearing import FEATURES
+from flockear.recognition.frame_events import SCORE
+from flockear.recognition.hearing import CAUTION_FEATURE, FEATURES
 from flockear.training.trials import HEALTHY, SICK, Trial
 
 HIDDEN = 24
@@ -16,6 +17,7 @@ STEPS, LEARNING_RATE, WEIGHT_DECAY = 600, 1e-2, 0.1
 AVERAGED = 8  # chunks whose answers are judged together, as the meter averages them
 SICK_SHARE = 0.3  # of those averages have coughs in them, which must not change the answer
 LEAST_WEIGHT = 0.01
+MOST_CAUTION = 1.2  # that of the longest array
 
 
 class HearingNetwork(nn.Module):
@@ -37,7 +39,9 @@ class HearingNetwork(nn.Module):
 def fit_hearing(trials: Sequence[Trial], head: Head, rng: Generator) -> HearingNetwork:
     features = torch.from_numpy(np.stack([trial.summaries for trial in trials]))
     played = torch.tensor([float(trial.coughs) for trial in trials])
-    found = torch.tensor([float((head.probabilities(one.found)[:, COUGH] >= head.threshold).sum()) for one in trials])
+    cautions = rng.uniform(-MOST_CAUTION, MOST_CAUTION, len(trials)).clip(0)  # so half are as on a short array
+    features[..., CAUTION_FEATURE] = torch.from_numpy(cautions)[:, None]
+    found = torch.tensor([_found(trial, head, caution) for trial, caution in zip(trials, cautions, strict=True)])
     network = HearingNetwork(features.mean(dim=(0, 1)), features.std(dim=(0, 1)) + 0.1)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, STEPS + 1)
@@ -51,3 +55,9 @@ def fit_hearing(trials: Sequence[Trial], head: Head, rng: Generator) -> HearingN
         optimiser.step()
         schedule.step()
     return network
+
+
+def _found(trial: Trial, head: Head, caution: float) -> float:
+    embeddings = trial.found.copy()
+    embeddings[:, SCORE] -= caution
+    return float((head.probabilities(embeddings)[:, COUGH] >= head.threshold).sum())
