@@ -29,10 +29,10 @@ class Chart:
 
     def x(self, slot: float) -> float:
         """Of the slot's middle."""
-        return round(100 * (slot - self.slots.start + 0.5) / len(self.slots), 2)
+        return round(10_000 * (slot - self.slots.start + 0.5) / len(self.slots)) / 100
 
     def y(self, value: float) -> float:
-        return round(100 * (1 - min(value / self.top, 1)), 1)
+        return round(1000 * (1 - min(value / self.top, 1))) / 10
 
     def tick_slots(self, steps: Iterable[int]) -> range:
         step = next((step for step in steps if len(self.slots) / step <= MAX_TICKS), len(self.slots) // MAX_TICKS + 1)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from flockear.farm import House
@@ -86,8 +87,13 @@ class Figures:
     def unit(self) -> str:
         return f"bouts per {PER:,} {'hens' if self.per_hens else self.house.aisles[0].cages.noun + 's'} per hour"
 
+    @cached_property
+    def _dates(self) -> list[date]:
+        return list(self.days)
+
     def between(self, first: date, last: date) -> list[Day]:
-        return [day for on, day in self.days.items() if first <= on <= last]
+        dates = self._dates
+        return [self.days[on] for on in dates[bisect.bisect_left(dates, first) : bisect.bisect(dates, last)]]
 
     def rate(self, days: Iterable[Day], period: Period = "all") -> Rate:
         return pooled(day.rate(period, per_hens=self.per_hens) for day in days)
