@@ -1,4 +1,4 @@
-"""How long the console's pages take on a farm of 33,000 cages and 100,000 clips, and what clips cost the classifier.
+"""What the console's pages cost with 33,000 cages, two flocks of 100 weeks and 100,000 clips, and the disk they take.
 
 python -m bench.console
 """
@@ -8,7 +8,7 @@ import tempfile
 import time
 import urllib.parse
 import urllib.request
-from datetime import UTC
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ import numpy as np
 import psutil
 
 from deploy.local.farms import aisles_like_example, write_farm
+from deploy.local.history import seed_history
 from deploy.local.processes import LOOPBACK, FlockEarService, free_port
 from deploy.local.servers import Redis
 from flockear.audio import RATE
@@ -35,16 +36,18 @@ from flockear.recognition.model import load_model
 from flockear.simulation.examples import example_farm
 from flockear.simulation.scenes import Scene
 from flockear.simulation.settings import Settings
-from flockear_services.console.folder import Folder
+from flockear_services.console.folder import DATABASE, Folder
+from flockear_services.console.screening import screen_some
 from flockear_services.console.sounds import add_clip, add_located
 from flockear_services.counts import keys
 
 AISLES, COLUMNS, TIERS, ARRAYS_IN_AISLE = 8, 258, 8, 25  # 33,024 cages and 200 arrays in one house
-SPIKES, REVIEWS, NIGHTS = 40, 2000, 14
+SPIKES, REVIEWS, NIGHTS, FLOCK_WEEKS = 40, 2000, 14, 100
 SICK, SICK_SHARE = "h1/a1/L007-3", 0.1  # of all clips
 COUGHING_SHARE = 0.2  # of the cages, in each hour
 SAMPLE_S = 120  # of simulated audio, whose clips are stored over and over
-REPEATS, PASSWORD = 15, "a benchmark"
+IDLE_S = 60  # in which the console's own chores are timed
+REPEATS, PASSWORD = 10, "a benchmark"
 
 
 def large_farm() -> dict[str, Any]:
@@ -75,6 +78,7 @@ def sample_clips() -> list[Clip]:
 
 
 def fill_folder(folder: Folder, cages: list[Cage], count: int) -> None:
+    screen_some(folder)  # as at a new console's first start
     samples, rng, began_s = sample_clips(), np.random.default_rng(0), time.process_time()
     for number, start in enumerate(np.linspace(time.time() - NIGHTS * 86_400, time.time(), count) * RATE):
         clip = samples[number % len(samples)]
@@ -115,9 +119,14 @@ def time_pages(url: str, server: psutil.Process, sound: int) -> None:
 
     fetch("/login", password=PASSWORD)
     paths = ["/", f"/cages/{SICK}", "/aisles/h1/a1", "/review", "/microphones", "/model", f"/sounds/{sound}.png"]
+    paths += ["/houses/h1", "/houses/h1?whole=1", "/houses/h1/map?step=34", "/houses/h1/diary", "/messages"]
+    today = datetime.now(UTC).date()
+    month, flocks = (f"house=h1&first={today - timedelta(weeks=n)}&last={today}" for n in (4, 2 * FLOCK_WEEKS + 7))
+    paths += [f"/aisles/h1/a1?day={today - timedelta(8)}", f"/report?{month}", f"/report?{flocks}"]
+    paths += [f"/exports/days.csv?{flocks}", f"/exports/counts.csv?by=all&{flocks}"]
     requests: dict[str, dict[str, str]] = {path: {} for path in paths}
     requests[f"/sounds/{sound}"] = {"verdict": "noise", "next": "/review", "csrf_token": token()}
-    click.echo(f"{'ms':<24}{'first':>8}{'median':>8}{'slowest':>8}{'CPU':>8}{'kB':>8}")
+    click.echo(f"{'ms':<44}{'first':>8}{'median':>8}{'slowest':>8}{'CPU':>8}{'kB':>8}")
     for path, fields in requests.items():
         waits_ms, cpu_s = [], sum(server.cpu_times()[:2])
         for _ in range(REPEATS):
@@ -126,7 +135,7 @@ def time_pages(url: str, server: psutil.Process, sound: int) -> None:
             waits_ms.append(1000 * (time.perf_counter() - began_s))
         cpu_ms = 1000 * (sum(server.cpu_times()[:2]) - cpu_s) / REPEATS
         figures = (waits_ms[0], np.median(waits_ms), max(waits_ms), cpu_ms, size / 1000)
-        click.echo(f"{'POST ' * bool(fields) + path:<24}" + "".join(f"{figure:>8.0f}" for figure in figures))
+        click.echo(f"{'POST ' * bool(fields) + path:<44.43}" + "".join(f"{figure:>8.0f}" for figure in figures))
     click.echo(f"memory: {server.memory_info().rss / 1e6:.0f} MB")
 
 
@@ -138,6 +147,9 @@ def main(clips: int) -> None:
     cages = [cage for aisle in farm.houses[0].aisles for cage in aisle_cages(farm.houses[0], aisle)]
     with tempfile.TemporaryDirectory() as name, Redis(Path(name) / "redis") as redis:
         scratch = Path(name)
+        seed_history(farm, scratch / "data", flock_weeks=FLOCK_WEEKS)
+        Folder(scratch / "data").db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        click.echo(f"history: {(scratch / 'data' / DATABASE).stat().st_size / 1e6:.0f} MB of disk")
         fill_folder(Folder(scratch / "data", durable=False), cages, clips)
         fill_redis(redis.wait(), farm, cages)
         env = {
@@ -151,7 +163,10 @@ def main(clips: int) -> None:
             console.wait()
             assert console.child
             click.echo(f"{len(cages):,} cages, {len(farm.sites)} arrays, {SPIKES} spikes, {clips:,} clips")
-            time_pages(f"http://{LOOPBACK}:{port}", psutil.Process(console.child.pid), clips)
+            server = psutil.Process(console.child.pid)
+            time.sleep(IDLE_S)  # in which it first copies Redis's days
+            click.echo(f"with no request: {server.cpu_percent(IDLE_S):.1f}% of a core")
+            time_pages(f"http://{LOOPBACK}:{port}", server, clips)
 
 
 if __name__ == "__main__":
