@@ -102,7 +102,7 @@ def fitted(calls: Sequence[Heard], examples: Examples, kept: Mask, seed: int) ->
     model = fit_clusters(
         MODEL.encoder, examples.descriptions[: len(calls), :-MOVEMENT][kept], count=CLUSTERS, seed=seed
     )
-    names = learn_names(Examples(*(part[kept[examples.calls]] for part in examples)), labels, takes_of(calls), seed)
+    names = learn_names(Examples._make(part[kept[examples.calls]] for part in examples), labels, takes_of(calls), seed)
     return renamed(
         BehaviorModel(model.encoder, model.scale, model.clusters, names), dict.fromkeys(NAMELESS_CALLS, UNKNOWN)
     )

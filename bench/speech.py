@@ -1,7 +1,7 @@
 """The speech rule in a simulated full house: python -m bench.speech"""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ class Trial(NamedTuple):
     clip: Floats
 
 
-def trials(hour: str, draw: Draw, voices: Sequence[Floats], seed: int) -> Iterator[Trial]:
+def trials(hour: str, draw: Draw, voices: list[Floats], seed: int) -> Iterator[Trial]:
     """Each sound's clip, from its nearest microphone, and the same with someone talking somewhere in the aisle."""
     scene = full_house("spread", hour, draw=draw, seed=seed, sounds_per_s=1.2, cough_share=0.4)
     (house, aisle, array), audio, rng = scene.farm.site(None), scene.audio(SECONDS), np.random.default_rng(seed)

@@ -30,8 +30,8 @@ def talk(rng: Generator, seconds: float) -> Audio:
     harmonics = np.arange(1, int(TOP_HZ / usual_hz) + 1, dtype=np.float32)[:, None]
     hz, throat = harmonics * pitch_hz, (usual_hz / 120) ** 0.2 * rng.uniform(0.92, 1.08)
     gains = (1 + hz / 150) ** -rng.uniform(0.2, 1.2)  # a raised voice is brighter
-    for span_hz, width_hz in zip(FORMANTS_HZ * throat, FORMANT_WIDTHS_HZ * rng.uniform(0.7, 2), strict=True):
-        formant_hz = gliding(rng.uniform(*span_hz, len(edges_s)))
+    for (low_hz, high_hz), width_hz in zip(FORMANTS_HZ * throat, FORMANT_WIDTHS_HZ * rng.uniform(0.7, 2), strict=True):
+        formant_hz = gliding(rng.uniform(low_hz, high_hz, len(edges_s)))
         gains *= formant_hz**2 / np.hypot(formant_hz**2 - hz**2, hz * width_hz)
     gains /= np.linalg.norm(gains, axis=0) ** 0.8
     phase = (2 * np.pi / RATE * np.cumsum(np.interp(times, moments, pitch_hz)) % (2 * np.pi)).astype(np.float32)

@@ -49,7 +49,7 @@ def rehearse(calls: Sequence[Heard], encoder: Encoder, model: Model, rng: Genera
     found = [(encoder.describe(call.audio), index, True) for index, call in enumerate(calls)]
 
     def turns(count: int) -> Iterator[tuple[int, Floats]]:
-        return ((index, calls[index].audio) for index in np.resize(rng.permutation(len(calls)), count))
+        return ((index, calls[index].audio) for index in np.resize(rng.permutation(len(calls)), count).tolist())
 
     def hear(audio: Floats) -> Iterator[tuple[Floats, int, int, int]]:
         chunk = next(cut_chunks([audio], array="rehearsal"))

@@ -2,7 +2,7 @@
 
 import io
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -73,7 +73,7 @@ class Clips:
             sound, start = self.sounds[rng.integers(len(self.sounds))], rng.integers(samples * 2 // 3)
             clip[start:][: len(sound)] += sound[: samples - start] * self._gain(-12, 8)
         if with_speech and rng.random() < WORD_SHARE:
-            word, start = self.words[rng.integers(WORDS)], rng.integers(samples - WORD_S[1] * RATE)
+            word, start = self.words[rng.integers(WORDS)], rng.integers(samples - int(WORD_S[1] * RATE))
             word = word[: samples - start]
             clip[start:][: len(word)] += word / band_level(word) * band_level(clip) * self._gain(3, SPEECH_DB[1])
         elif with_speech:
@@ -83,7 +83,7 @@ class Clips:
     def _gain(self, low_db: float, high_db: float, skew: float = 1) -> np.float32:
         return np.float32(10 ** ((low_db + (high_db - low_db) * self.rng.random() ** skew) / 20))
 
-    def _stretch(self, bank: Sequence[Floats], samples: int) -> Floats:
+    def _stretch(self, bank: list[Floats], samples: int) -> Floats:
         """At unit level, and never from a pause."""
         while True:
             whole = bank[self.rng.integers(len(bank))]
