@@ -3,10 +3,11 @@
 By default it is five houses of five aisles by day, each aisle with 32 microphones.
 """
 
+import asyncio
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,6 +29,7 @@ from flockear.farm.file import load_farm
 from flockear.simulation.examples import LAYOUTS
 from flockear.simulation.settings import HOURS
 from flockear_services.counts.store import Store
+from flockear_services.streaming.bus import ensure_topics
 from flockear_services.streaming.kafka_settings import KafkaSettings
 
 AISLES_PER_HOUSE = 5
@@ -37,6 +39,7 @@ STAGGER = 6  # chunks over which the arrays begin, so that not all hear the same
 CHUNK_S = SPAN / RATE
 LOOK_S = 15  # as often as Prometheus scrapes
 GROWTH_S = 3  # a lag that ends this much above its lowest has grown
+HOPELESS_S = 45  # a run ends early at this lag
 STEP = 1.25  # between the farms that --most tries
 
 
@@ -78,6 +81,8 @@ def play(load: Load, arrays: int) -> bool:
         folder = Path(scratch)
         broker = stack.enter_context(Kafka(folder / "kafka")).wait()
         redis = stack.enter_context(Redis(folder / "redis")).wait()
+        asyncio.run(ensure_topics(kafka := KafkaSettings(broker.brokers)))
+        wait_for(lambda: backlog(kafka), "Kafka to have made its partitions")
         env = {"FLOCKEAR_FARM": str(folder / "farm.yaml"), "FLOCKEAR_KAFKA_BROKERS": broker.brokers}
         env |= {"FLOCKEAR_REDIS_URL": redis.url, "FLOCKEAR_CONSOLE_DATA": str(folder / "console")}
         env |= {"FLOCKEAR_WEB_PORT": "0"}
@@ -107,18 +112,23 @@ def play(load: Load, arrays: int) -> bool:
 
         time.sleep(max(max(starts_s) - time.time(), 0))
         looks = [look()]
-        while time.time() + LOOK_S < min(starts_s) + seconds:
+        print(f"\n{arrays} arrays, {arrays * load.mics} microphones, {load.minutes:g} min of {load.hour} audio")
+        while time.time() + LOOK_S < min(starts_s) + seconds and (len(looks) < 3 or looks[-1].lag_s < HOPELESS_S):
             time.sleep(LOOK_S)
             looks.append(look())
-        wait_for(lambda: heard_s() >= arrays * seconds, "all audio to be heard", 600 + 5 * seconds)
-        wait_for(lambda: not any(backlog(KafkaSettings(broker.brokers)).values()), "the pipeline to drain", 600)
-        late_s = time.time() - max(starts_s) - seconds
+            print(f"  lag {looks[-1].lag_s:.1f} s, {looks[-1].waiting:.0f} messages waiting", flush=True)
 
-        print(f"\n{arrays} arrays, {arrays * load.mics} microphones, {load.minutes:g} min of {load.hour} audio")
-        print(f"{heard_s():,} of {arrays * seconds:,} s heard, and all counted {late_s:.0f} s after the end")
+        def is_drained() -> bool:
+            return heard_s() >= arrays * seconds and not any(backlog(kafka).values())
+
+        drained = False
+        if looks[-1].lag_s < HOPELESS_S:
+            with suppress(TimeoutError):
+                drained = wait_for(is_drained, "the end", max(starts_s) + seconds + LOOK_S - time.time())
+        print(f"{heard_s():,} of {arrays * seconds:,} s heard. All counted within {LOOK_S} s of the end: {drained}")
         coughs = Counter(counts.located.total() for counts in store.array_counts().values())
         print("Arrays by the coughs that they counted:", dict(coughs))
-        kept_up = report_lag(looks) and late_s < LOOK_S
+        kept_up = report_lag(looks) and drained
         report_services(looks, groups)
         return kept_up
 
