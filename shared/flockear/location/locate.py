@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from flockear.audio import RATE
 from flockear.errors import DeploymentError
-from flockear.farm import Farm, Site
+from flockear.farm import Aisle, Farm, Site
 from flockear.farm.cages import Cage
 from flockear.farm.coverage import assign_cages
 from flockear.location.channels import MIN_WORKING_MICS
@@ -27,8 +27,9 @@ from flockear.ndarrays import Doubles, Indices, Mask
 OPENING = RATE // 5  # samples that are tried first; what follows adds little but echoes and other hens
 SURELY_OUTSIDE, LIKELY_INSIDE = 0.25, 0.5  # of the probability that lies in the aisle's covered cages
 # A mask finds faint coughs of the next aisle too, and three microphones leave a curve of places that crosses this one.
-# Either would then name a cage for more than one in twenty, unless it needed this much.
-SURELY_INSIDE = 0.93
+# So neither names a cage with more than this probability behind the aisle's walls.
+MAX_BEHIND = 0.07
+CLEAR_DB, MAX_BEHIND_IF_CLEAR = 11, 0.3  # a cough that stands out so far has seldom come through a row of cages
 MIN_CAGE_PROBABILITY = 0.25  # below it, naming one cage would mislead
 MAX_STRETCH_M = 15  # a longer one says no more than the array does
 MAX_CANDIDATES, MIN_CANDIDATE = 6, 0.02  # a cage and its neighbours; less likely ones add nothing to an alert
@@ -86,8 +87,7 @@ class Locator:
             ranks = np.where(mine, BOARD_SEAM_FAVOUR * shares, shares)
         best = int(ranks.argmax())
         outcome = _outcome(shares.sum(), shares[best], mine[best])
-        may_stray = not area.method.is_board and (cough.mask or _working(cough) <= MIN_WORKING_MICS)
-        is_sure = not may_stray or shares.sum() >= SURELY_INSIDE
+        is_sure = area.method.is_board or _behind(belief, site.aisle) <= _allowed_behind(cough)
         if outcome == "placed" and not (is_sure and _working(cough) >= MIN_WORKING_MICS):
             outcome = "unclear"
         if outcome != "placed":
@@ -141,6 +141,18 @@ def _belief(response: SteeredResponse, cough: Cough) -> Belief | None:
         return rescore(belief, clues) if belief and clues else belief
     belief = response.find(replace(cough, end_sample=min(cough.end_sample, cough.start_sample + OPENING)))
     return response.find(cough) if belief is None and cough.end_sample - cough.start_sample > OPENING else belief
+
+
+def _behind(belief: Belief, aisle: Aisle) -> float:
+    return float(belief.probability[abs(belief.points_m[1]) > aisle.width_m / 2 + aisle.cages.depth_m].sum())
+
+
+def _allowed_behind(cough: Cough) -> float:
+    if _working(cough) <= MIN_WORKING_MICS:
+        return MAX_BEHIND
+    if not cough.mask:
+        return 1
+    return MAX_BEHIND_IF_CLEAR if max(cough.mask.clarities_db) >= CLEAR_DB else MAX_BEHIND
 
 
 def _stretch(belief: Belief, area: SearchArea, length_m: float) -> tuple[float, float] | None:
