@@ -6,6 +6,7 @@ as the shipped model's does, on the val split. Run it in the training environmen
 
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 from typing import cast
 
 import click
@@ -65,7 +66,7 @@ def main(data: Path, out: Path, houses: int, epochs: int) -> None:
     healthy = clips_of(val_bank, equipment, rng, val_houses, coughs_per_s=0, extra_per_s=0)
     embeddings = [cast(ClipDetector, model.detector).run(features[None].numpy()) for features, _ in healthy]
     probabilities = np.sort(model.head.probabilities(np.concatenate(embeddings))[:, COUGH])
-    allowed = round(FALSE_PER_MINUTE * val_houses * MIXTURES * LENGTH / RATE / 60)
+    allowed = round(fmean(FALSE_PER_MINUTE) * val_houses * MIXTURES * LENGTH / RATE / 60)
     model.with_head(replace(model.head, threshold=float(probabilities[-allowed - 1]))).save(out)
     click.echo(f"Trained on {len(clips):,} clips; the threshold is {probabilities[-allowed - 1]:.3f}")
 

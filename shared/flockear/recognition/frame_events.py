@@ -16,8 +16,8 @@ SUSPECT = 0.25  # the cough probability from which a sound is put to the head
 BODY, BODY_REACH = 0.45, 8  # a cough lasts while it keeps this share of the highest probability within so many frames
 SOUNDING = 0.5  # the probability from which a frame holds a call or a noise
 # A long array hears many more calls, so its coughs lose this much score for each e-fold of its groups. Its false
-# coughs then grow with about the square root of its length, and stay few beside the true ones.
-CAUTION = 0.3
+# coughs then grow much more slowly than its length, and stay few beside the true ones.
+CAUTION = 0.4
 MIN_COUGH_FRAMES, MIN_OTHER_FRAMES = 2, 3
 NOISE_KNOTS_DB = (-26, -17, -9, -2)  # the head's threshold is set at these levels of background, and runs between them
 

@@ -15,7 +15,8 @@ from flockear.recognition.frame_events import KNOTS, LOG_NOISE, LOG_NORMAL, SCOR
 from flockear.recognition.hearing import NOISE_FEATURE
 from flockear.training.trials import SECONDS, SICK, Trial
 
-FALSE_PER_MINUTE = 0.25
+# At each knot. The loudest is allowed more, since there every step of the threshold costs the most coughs.
+FALSE_PER_MINUTE = (0.3, 0.3, 0.3, 0.9)
 # The least and the most. In a quiet house, few sounds are false for want of any; past the most, a few wrong labels
 # would cost most of the coughs.
 THRESHOLDS = (-1.0, 2.5)
@@ -35,7 +36,7 @@ def calibrated_head(trials: Sequence[Trial]) -> Head:
     noise_db = 10 * np.concatenate([trial.summaries[SICK:, NOISE_FEATURE] for trial in trials])
     minutes = noise_knots(noise_db).sum(axis=0) * SECONDS / 60
     thresholds = [
-        false_limit(others[:, SCORE], others[:, knot], FALSE_PER_MINUTE * minutes[number])
+        false_limit(others[:, SCORE], others[:, knot], FALSE_PER_MINUTE[number] * minutes[number])
         for number, knot in enumerate(KNOTS)
     ]
     margins = [rows[:, SCORE] - rows[:, KNOTS] @ thresholds for rows in (others, found)]

@@ -17,7 +17,7 @@ STEPS, LEARNING_RATE, WEIGHT_DECAY = 600, 1e-2, 0.1
 AVERAGED = 8  # chunks whose answers are judged together, as the meter averages them
 SICK_SHARE = 0.3  # of those averages have coughs in them, which must not change the answer
 LEAST_WEIGHT = 0.01
-MOST_CAUTION = 1.2  # that of the longest array
+MOST_CAUTION = 1.5  # that of the longest array
 
 
 class HearingNetwork(nn.Module):
