@@ -33,7 +33,7 @@ from flockear_services.streaming.bus import ensure_topics
 from flockear_services.streaming.kafka_settings import KafkaSettings
 
 AISLES_PER_HOUSE = 5
-MICS_PER_INGEST = 160  # a house of long arrays
+MICS_PER_INGEST = 64  # as on one large interface, for which the chart runs one pod
 WARM_UP_S = 20  # for every ingest to start before its first audio is due
 STAGGER = 6  # chunks over which the arrays begin, so that not all hear the same cough at once
 CHUNK_S = SPAN / RATE
