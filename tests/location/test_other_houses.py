@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from flockear.errors import InputError
 from flockear.farm import Aisle, Farm
@@ -7,7 +8,8 @@ from flockear.farm.cages import Cage, aisle_cages, cage_centres_m, cage_holding,
 from flockear.farm.coverage import assign_cages
 from flockear.location.locate import Locator
 from flockear.simulation.trials import SPREAD, Ears, as_cough, hens, one_aisle
-from tests.location.aisles import share_right
+from flockear_services.cli.main import main
+from tests.location.aisles import share_right, write_farm
 
 OVER_A_FLOOR = [(1, 2, 2.4), (4, -2, 0.9), (8, 2, 0.9), (11, -2, 2.4), (6, 0, 2.6)]
 AVIARY = {"kind": "aviary", "columns": 5, "tiers": 3, "width_m": 2, "height_m": 0.9, "depth_m": 1.5, "floor_gap_m": 0}
@@ -68,3 +70,17 @@ def test_a_floor_is_cut_into_equal_zones_that_reach_its_edges():
     assert (aisle.cages.columns, aisle.length_m, aisle.width_m / 2 + aisle.cages.depth_m) == pytest.approx((4, 11.5, 3))
     with pytest.raises(InputError, match="there is no zone"):
         Cage.parse("h1/a1/L001-2").index_in(aisle)
+
+
+@pytest.mark.parametrize(("house", "sick"), [("one side", "h1/a1/R007-2"), ("floor", "h1/a1/R003-1")])
+def test_the_commands_go_from_a_plan_to_a_spike(tmp_path, monkeypatch, house, sick):
+    monkeypatch.chdir(tmp_path)
+    write_farm(tmp_path, HOUSES[house])
+    for command in (
+        "plan --farm farm.yaml --mics 6 --write planned.yaml",
+        f"simulate heard --farm planned.yaml --minutes 2 --hour night --sick {sick}",
+        "analyze heard --farm heard/farm.yaml --report report.html",
+    ):
+        result = CliRunner().invoke(main, command.split())
+        assert result.exit_code == 0, result.output
+    assert f"Spike at {sick}" in result.stdout

@@ -43,7 +43,7 @@ def chunk_of_a_clap(mics_m, place_m):
 
 def test_a_loud_sound_is_timed_to_a_sample_or_two():
     ranges_m = np.linalg.norm(SPREAD - (place_m := (4, -0.8, 1.2)), axis=1)
-    (timing,) = time_arrivals(chunk_of_a_clap(SPREAD, place_m)).timings
+    timing, *_ = time_arrivals(chunk_of_a_clap(SPREAD, place_m)).timings
     assert timing == pytest.approx(dict(enumerate((ranges_m - ranges_m[1]) / 343.8 * RATE)), abs=2)
 
 

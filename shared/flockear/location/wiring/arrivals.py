@@ -12,7 +12,7 @@ from flockear.messages.wiring import ECHOES, MAX_SOUNDS, MAX_TIMED_MICS, Arrival
 from flockear.ndarrays import Floats, Indices, Mask, Spectra
 
 FEWEST_MICS = 3  # two that are swapped are only each other's mirror image
-MICS_PER_SOUND = 8  # so each microphone costs the same, however long the array is
+MICS_PER_SOUND, FEWEST_SOUNDS = 4, 2  # so each microphone costs about the same, however long the array is
 EVERY = 2  # chunks; more would find a fault sooner, but cost over a twentieth of all the processing
 NEIGHBOURS = 5  # timed by their stated places; the rest are those where the sound was loudest, wherever they should be
 
@@ -44,7 +44,7 @@ _TURNS = np.exp(2j * np.pi * np.arange(LENGTH) / LENGTH).astype(np.complex64)
 def time_arrivals(chunk: Chunk, coughs: Sequence[Cough] = ()) -> Arrivals | None:
     """Of its coughs, and in some chunks of the loudest sounds. None for a board, few microphones or a quiet chunk."""
     healthy = np.array(chunk.healthy, np.intp)
-    others = max(len(healthy) // MICS_PER_SOUND, 1) if chunk.start_sample // SPAN % EVERY == 0 else 0
+    others = max(len(healthy) // MICS_PER_SOUND, FEWEST_SOUNDS) if chunk.start_sample // SPAN % EVERY == 0 else 0
     if chunk.is_board or len(healthy) < FEWEST_MICS or not chunk.along_m or not (coughs or others):
         return None
     timings, echoes = [], []
