@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 from markupsafe import Markup
 
-from flockear.audio import RATE
+from flockear.audio import RATE, Pcm
 from flockear.farm import Farm
 from flockear.farm.cages import aisle_cages
 from flockear.pipeline.summary import summary_lines
 from flockear.report.listened import Minute
 from flockear.report.timeline import Clock, Timeline
-from tests.report.reports import NOON, SICK, SPIKES, farm_of, listen, outbreak, report_of, spike
+from flockear.simulation.speech import talk
+from tests.report.reports import NOON, PCM, SICK, SPIKES, farm_of, listen, outbreak, report_of, spike
 
 
 @pytest.fixture
@@ -157,3 +158,14 @@ def test_without_a_farm_the_summary_still_says_what_is_missing():
     listen(report, 0, 60, hearing=[0.9])
     report.tally.failures.append("a.wav: the file is empty")
     assert "The counts are incomplete: 1 file could not be read." in summary_lines(report.tally, [])
+
+
+def test_a_cough_during_speech_is_counted_but_neither_played_nor_pictured(written):
+    voice = 0.02 * talk(np.random.default_rng(0), 3)[RATE : RATE + PCM.frames, None]
+    report = report_of(farm_of())
+    listen(report, 0, 60, [(1, SICK)])
+    listen(report, 60, 120, [(61, SICK)], pcm=Pcm.from_audio((PCM.audio() + voice).astype(np.float32)))
+    html = written(report)
+    assert (html.count("<audio"), html.count("<img")) == (1, 1)
+    assert "holds 1 of 2 coughs" in html
+    assert "1 clip left out" in html
