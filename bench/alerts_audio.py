@@ -106,7 +106,8 @@ def thin(hour: str, seconds: float, seed: int) -> Iterator[str]:
         listen(full_house(farm, hour, seed=seed, coughs_per_minute=0.4, sick=(sick,)), seconds),
         Backtest(farm),
     )
-    for message in *heard.sounds, *heard.coughs:
+    messages: list[Sounds | Located] = [*heard.sounds, *heard.coughs]
+    for message in messages:
         past.add(message)
     yield f"{sick} is {sick.along_m(farm.houses[0].aisles[0]):.1f} m along"
     yield from (f"after {spike.time.timestamp():.0f} s: {spike.sentence(farm.timezone)}" for spike in past.spikes())

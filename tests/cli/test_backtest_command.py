@@ -79,7 +79,7 @@ def test_what_analyze_wrote_is_read_with_its_probabilities(run, tmp_path, as_csv
         content = (tmp_path / "rows.csv").read_text()
     (alert,) = alerts(run(content, "--json"))
     assert (alert["cages"], alert["since"], alert["bouts"]) == ([SICK], "1970-01-01T00:00:00+00:00", 9.0)
-    assert 0 < alert["expected_at_raise"] < alert["bouts_at_raise"] <= alert["bouts"]
+    assert alert["expected_at_raise"] <= alert["expected"] < alert["bouts_at_raise"] <= alert["bouts"]
 
 
 def test_a_cage_beyond_the_arrays_reach_counts_if_the_table_names_it(run):

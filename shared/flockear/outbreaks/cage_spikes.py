@@ -57,7 +57,6 @@ def raise_cage_spike(baseline: Baseline, window: ScanWindow) -> Spike:
         bouts=found,
         expected=usual,
         bouts_at_raise=found,
-        expected_at_raise=usual,
         since=since,
         time=history.now,
         zone=layout.names(zone),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from flockear.outbreaks.baseline import Baseline
+from flockear.outbreaks.baseline import Baseline, spike_rows
 from flockear.outbreaks.cage_spikes import follow_cage_spike, is_supported, raise_cage_spike
 from flockear.outbreaks.hours import HOUR_S, hour_of, moment_of
 from flockear.outbreaks.house_spikes import Rises
@@ -128,6 +128,11 @@ def _search(history: History, spikes: list[Spike], false_alarms: float, baseline
             break
         spikes = [*spikes, raise_cage_spike(baseline, window)]
         baseline, rises = Baseline(history, spikes), Rises(history, spikes)
+        # In a small or new house its own bouts had raised the house's rate, and so what was expected of it.
+        expected = float(
+            baseline.of(history.layout.cells(spikes[-1].suspects), spike_rows(history, spikes[-1]))[1].sum()
+        )
+        spikes[-1] = replace(spikes[-1], expected=expected, expected_at_raise=expected)
     known = {spike.id for spike in spikes}
     new = [rise for rise in rises.new_spikes(false_alarms=(1 - CAGES_SHARE) * false_alarms) if rise.id not in known]
     return _Found([*spikes, *new], margin, baseline, rises)

@@ -83,5 +83,7 @@ def _ratios(history: History, bouts: Counts, exposure: Counts, columns: Indices,
 
 def _shrunk(group: Indices, seen: Doubles, usual: Doubles, priors: Doubles, weight: float = PRIOR_BOUTS) -> Doubles:
     """For each group, seen over usual, drawn toward its prior by so many bouts."""
-    ratios = np.bincount(group, seen, len(priors)).astype(float) + weight
-    return ratios / (np.bincount(group, usual, len(priors)) + weight / priors)
+    ratios: Doubles = (np.bincount(group, seen, len(priors)).astype(float) + weight) / (
+        np.bincount(group, usual, len(priors)) + weight / priors
+    )
+    return ratios
