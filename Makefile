@@ -61,6 +61,7 @@ model: $(TRAINING)/ready  ## Train the shipped cough model again, on the public 
 	mkdir -p out
 	$(TRAINING)/bin/flockear train "$${FLOCKEAR_DATA:?set it to the folder with files.csv}" \
 		--out shared/flockear/recognition/cough.model --title flockear --plot out/precision-recall.png
+	$(TRAINING)/bin/python -m bench.fit_rescoring "$$FLOCKEAR_DATA"
 
 behavior-model: BUNDLE := shared/flockear/behavior/calls.behavior
 behavior-model: $(TRAINING)/ready  ## The same for the shipped behaviour model

@@ -13,10 +13,11 @@ from flockear.recognition.bundle import FrameBundle
 from flockear.recognition.detector import Audibility, Detected, Span, heard_channels, heard_mics
 from flockear.recognition.frame_events import SCORE, Event, Frames, embed_events, find_events
 from flockear.recognition.frame_features import HOP, SETTINGS, frame_features, frame_power
-from flockear.recognition.hearing import clear_sounds, hearing_features
+from flockear.recognition.hearing import CAUTION_FEATURE, clear_sounds, hearing_features
 from flockear.recognition.mask_features import cough_levels, mask_features, mask_span
 from flockear.recognition.model_files import open_network
 
+LONE_CAUTION = 0.7  # of a score; a single microphone has no other to contradict a call that sounds like a cough
 SAME_COUGH_M = 12.0  # what two groups hear at once, loudest at microphones this close, is one cough
 SAME_COUGH_FRAMES = 3  # by which it may reach one group after it has ended at the other
 
@@ -38,7 +39,10 @@ class FrameDetector:
         power, frames = self.listen(channels, groups)
 
         events = find_events(frames.activity)
-        embeddings = embed_events(frames, events)
+        embeddings, summary = embed_events(frames, events), hearing_features(power, frames, groups)
+        if len(mics) == 1:
+            embeddings[:, SCORE] -= LONE_CAUTION
+            summary[:, CAUTION_FEATURE] += LONE_CAUTION
         spans: list[Span] = []
         rows = []
         for row, channel in _each_once(events, embeddings[:, SCORE], power, frames, groups):
@@ -49,7 +53,6 @@ class FrameDetector:
                 spans.append(Span(start, min(max(end, start + 1), chunk.pcm.frames), mics[channel]))
                 rows.append(row)
 
-        summary = hearing_features(power, frames, groups)
         by_group = *self._hearing.run(["hearing", "weight"], {"features": summary}), clear_sounds(frames)
         for by_mic, values in zip(audibility, by_group, strict=True):
             by_mic[mics] = values[groups.homes]

@@ -24,8 +24,8 @@ from flockear.recognition.frame_features import COUGH_BANDS
 FEATURES, NOISE_FEATURE, CAUTION_FEATURE = 16, 0, -1
 QUANTILES = np.array([0.1, 0.5, 0.9, 0.99])
 USUAL_SPACING_M = 2.7  # is assumed of microphones whose places are not known
-CLEAR = 0.7  # the probability from which a frame surely holds a hen's sound
-CLEAR_FRAMES = 4  # make one sound
+CLEAR = 0.5  # the probability from which a frame holds a hen's sound
+CLEAR_FRAMES = 3  # make one sound
 MEMORY_S = 40  # over which chunks' answers fade
 # Clear sounds are tallied up to MOST_SOUNDS, and fade. Hearing is whole for four minutes after the last, and under
 # 0.03 after ten.
