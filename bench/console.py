@@ -46,6 +46,7 @@ SPIKES, REVIEWS, NIGHTS, FLOCK_WEEKS = 40, 2000, 14, 100
 SICK, SICK_SHARE = "h1/a1/L007-3", 0.1  # of all clips
 COUGHING_SHARE = 0.2  # of the cages, in each hour
 SAMPLE_S = 120  # of simulated audio, whose clips are stored over and over
+FIRST_SOUND = 1  # which has no review yet
 IDLE_S = 60  # in which the console's own chores are timed
 REPEATS, PASSWORD = 10, "a benchmark"
 
@@ -166,7 +167,7 @@ def main(clips: int) -> None:
             server = psutil.Process(console.child.pid)
             time.sleep(IDLE_S)  # in which it first copies Redis's days
             click.echo(f"with no request: {server.cpu_percent(IDLE_S):.1f}% of a core")
-            time_pages(f"http://{LOOPBACK}:{port}", server, clips)
+            time_pages(f"http://{LOOPBACK}:{port}", server, FIRST_SOUND)
 
 
 if __name__ == "__main__":
