@@ -41,12 +41,13 @@ def test_a_feeder_is_a_routine_after_two_days_and_does_not_hide_an_outbreak_in_i
     assert 105 < second.time.timestamp() / HOUR_S - flock.first_hour < 106.5
 
 
-def test_a_belt_in_every_aisle_is_one_incident_each_time_until_it_has_been_seen_twice():
+def test_a_belt_in_every_aisle_raises_nothing_once_it_has_been_seen_twice():
     flock = Flock(replace(HOUSE, aisles=2, days=7), "none", 2)
     flock.rates[np.ix_([9, 57, 105, 153], [cage.column == 16 for cage in flock.cages])] += 15
     _, incidents, (routine,) = run(flock)
-    assert 1 <= len(incidents) <= 2
-    assert max(incident.resolved.timestamp() for incident in incidents) / HOUR_S - flock.first_hour < 100
+    assert [
+        each for each in incidents if not each.resolved or each.time.timestamp() / HOUR_S > flock.first_hour + 60
+    ] == []
     assert (routine.hours, routine.aisles, len(routine.cages) == 16) == ([9], ["a1", "a2"], True)
 
 
