@@ -53,8 +53,8 @@ class Watch:
         """The verdict on all that was added."""
         if not self._waiting:
             return self.wiring
-        heard = (zip_longest(one.timings, one.echoes, fillvalue={}) for one in self._waiting)
-        new = [(timing, echoes) for sounds in heard for timing, echoes in sounds if timing and self._is_new(timing)]
+        heard = [sound for one in self._waiting for sound in zip_longest(one.timings, one.echoes)]
+        new = [(timing, echoes or {}) for timing, echoes in heard if timing and self._is_new(timing)]
         timings = [timing for timing, _ in new]
         latest, before, self._waiting = self._waiting[-1], self.wiring, []
         self._order.add(self._paths(timings, ()))
