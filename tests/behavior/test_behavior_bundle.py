@@ -43,7 +43,9 @@ def test_a_name_is_given_only_where_it_is_sure_and_a_cluster_reaches(place, name
         Name(name="sure", weights=along.tolist(), bias=0, threshold=0.8, right=0.9),
         Name(name="unproved", weights=(0 * along).tolist(), bias=0, threshold=None, right=None),
     ]
-    assert BehaviorModel(load_behavior_model().encoder, [1.0] * SIZE, clusters, names).name_of(place * along) == name
+    model = BehaviorModel(load_behavior_model().encoder, [1.0] * SIZE, clusters, names)
+    assert model.name_of(place * along) == name
+    assert model.name_of(place * along, least_probability=0.95) != "sure"
 
 
 @pytest.mark.parametrize(

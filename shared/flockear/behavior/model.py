@@ -103,19 +103,21 @@ class BehaviorModel:
         within = distances <= self._reaches
         return int(np.where(within, distances, np.inf).argmin()) if within.any() else None
 
-    def name_of(self, description: Floats) -> str:
+    def name_of(self, description: Floats, least_probability: float = 0) -> str:
         """A learned name where it is sure enough, and otherwise the cluster's. One named `unknown` is set aside."""
         index = self.cluster_of(description[:-MOVEMENT])
         if index is None or self.clusters[index].name == UNKNOWN:
             return UNKNOWN
-        return self._learned_name(description) or self.clusters[index].name
+        return self._learned_name(description, least_probability) or self.clusters[index].name
 
-    def _learned_name(self, description: Floats) -> str | None:
+    def _learned_name(self, description: Floats, least_probability: float) -> str | None:
         if not self.names:
             return None
         logits = self._weights @ description + self._biases
         best, probability = self.names[logits.argmax()], 1 / np.exp(logits - logits.max()).sum()
-        return best.name if best.threshold is not None and probability >= best.threshold else None
+        return (
+            best.name if best.threshold is not None and probability >= max(best.threshold, least_probability) else None
+        )
 
     def save(self, path: Path) -> None:
         bundle = BehaviorBundle(

@@ -8,6 +8,7 @@ from flockear.messages import Chunk, Sounds
 
 CROWD = 5  # calls in a chunk, from which most overlap another; describing them all would double the pipeline's cost
 OVER_CROWD_DB = 20  # over the background, for a call to be one hen's even then
+DOUBTED_PROBABILITY = 0.8  # for a name to go to a fainter call or one in a crowd, which may hold other hens' voices
 
 
 def tag_calls(chunk: Chunk, sounds: Sounds, model: BehaviorModel) -> Sounds:
@@ -20,7 +21,8 @@ def tag_calls(chunk: Chunk, sounds: Sounds, model: BehaviorModel) -> Sounds:
     least_db = _least_clarity_db(calls)
     for call in calls:
         is_described = call.is_clear and call.clarity_db >= least_db
-        behavior = model.name_of(model.encoder.describe(call.audio)) if is_described else UNKNOWN
+        least = DOUBTED_PROBABILITY if len(calls) >= CROWD or call.clarity_db < OVER_CROWD_DB else 0
+        behavior = model.name_of(model.encoder.describe(call.audio), least) if is_described else UNKNOWN
         for index in call.syllables:
             later = call.continued or index != call.syllables[0]
             tagged[index] = replace(tagged[index], behavior=behavior, continues_call=later)

@@ -35,7 +35,7 @@ INVERSE_PENALTY = 0.04  # the logistic regression's C; small, since the plays of
 RIGHT = 0.8  # the share of the named calls that must bear that label
 LEAST_RIGHT = 2 / 3  # the same for each name alone, which rests on fewer calls; a name below it is never given
 DOUBT = 0.5  # takes that are counted as wrong unseen, so that a few lucky ones prove nothing
-THRESHOLDS = np.arange(0.58, 0.995, 0.01)  # below these, doubtful calls would ride on the share of the sure ones
+THRESHOLDS = np.arange(0.7, 0.995, 0.01)  # below these, doubtful calls would ride on the share of the sure ones
 
 
 class Examples(NamedTuple):
