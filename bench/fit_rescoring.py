@@ -58,7 +58,9 @@ def cases_of(house: RandomHouse, model: Model) -> Iterator[Case]:
             belief, clues = (cough.mask and find_masked(area.method, cough, cough.mask)) or (None, None)
             if len(truths) == 1 and belief and clues:
                 belief = rescoring.thinned(belief)
-                credit = _credit(aisle, belief.points_m.T + area.origin_m, truths[0].sound.source_m + start_m)
+                credit = _credit(
+                    aisle, belief.points_m.T.astype(np.float64) + area.origin_m, truths[0].sound.source_m + start_m
+                )
                 spare = (0, rescoring.DRAWS - len(credit))
                 features = np.pad(rescoring.place_features(belief.points_m, clues), ((0, 0), spare, (0, 0)))
                 log_mass = np.pad(np.log(belief.probability), spare, constant_values=-1e4)

@@ -1,5 +1,6 @@
 """A simulated new farm with a machine that fools the model, and a reviewer who answers from the simulation's truth."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -77,12 +78,12 @@ def hear_farm(model: Model, kind: str, seed: int, seconds: list[float], hens: Dr
     def draw(label: Label, rng: Generator) -> Audio:
         return machine(rng) if label == "noise" and rng.random() < 0.8 else hens(label, rng)
 
-    flock = {"sounds_per_s": SOUNDS_PER_S, "cough_share": COUGH_SHARE, "rt60_s": house.uniform(0.4, 0.7)}
+    flock = Settings(sounds_per_s=SOUNDS_PER_S, cough_share=COUGH_SHARE, rt60_s=house.uniform(0.4, 0.7))
     return [
         hear_night(
             model,
             draw,
-            Settings(seed=100 * seed + number, snr_db=house.uniform(20, 28), spaced=False, sick=(), **flock),
+            dataclasses.replace(flock, seed=100 * seed + number, snr_db=house.uniform(20, 28)),
             number=number,
             seconds=length_s,
         )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flockear.ndarrays import Floats, Indices, Mask
-from flockear.recognition.bundle import COUGH
+from flockear.recognition.bundle import CLASSES, COUGH
 from flockear.recognition.frame_features import running
 
 SUSPECT = 0.25  # the cough probability from which a sound is put to the head
@@ -23,6 +23,7 @@ NOISE_KNOTS_DB = (-26, -17, -9, -2)  # the head's threshold is set at these leve
 
 # What follows the network's own numbers in an embedding. The shipped head reads only these.
 SCORE, LOG_NORMAL, LOG_NOISE, LOG_FRAMES, *KNOTS = range(-4 - len(NOISE_KNOTS_DB), 0)
+_OTHERS = (np.arange(len(CLASSES)) != COUGH).astype(np.float32)
 
 
 class Frames(NamedTuple):
@@ -65,7 +66,7 @@ def find_events(activity: Floats) -> list[Event]:
     taken = np.zeros_like(suspect)
     for start, end, group, _ in events:
         taken[group, start:end] = True
-    sounding = np.delete(probabilities, COUGH, axis=2).sum(axis=2) > SOUNDING
+    sounding = probabilities @ _OTHERS > SOUNDING
     others = _runs(sounding, MIN_OTHER_FRAMES)
     return events + [
         Event(start, end, group, False) for group, start, end in others if not taken[group, start:end].any()

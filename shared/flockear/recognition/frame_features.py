@@ -47,7 +47,8 @@ _FINE_MEAN = np.tile(np.eye(FINE_BANDS) / FINE_STEPS, (FINE_STEPS, 1)).astype(np
 
 def frame_power(channels: Floats) -> Floats:
     """(channels, frames, BANDS) of (channels, samples). Frame f is centred on samples f * HOP to (f + 1) * HOP."""
-    return band_power(frame(_padded(channels, WINDOW, HOP), WINDOW, HOP), hann(WINDOW), _FILTERS)
+    # A channel at a time stays in the processor's cache.
+    return np.array([band_power(frames, hann(WINDOW), _FILTERS) for frames in _frames(channels, WINDOW, HOP)])
 
 
 def frame_features(channels: Floats, power: Floats) -> Floats:
@@ -56,34 +57,37 @@ def frame_features(channels: Floats, power: Floats) -> Floats:
     A row holds each band's height above its floor, each band's level against the peak, and the height in fine time.
     """
     features = np.empty((*power.shape[:2], SIZE), np.float32)
-    height, shape, rattle = np.split(features, [BANDS, 2 * BANDS], axis=2)
+    height, shape, rattle = features[..., :BANDS], features[..., BANDS : 2 * BANDS], features[..., 2 * BANDS :]
     faintest = running(np.maximum, power.max(axis=2, keepdims=True)) * np.float32(10 ** (-RANGE_DB / 10)) + TINY
     np.divide(power, _floor(power) + faintest, out=height)
     np.divide(power, faintest, out=shape)
-    fine = probe_power(
-        frame(_padded(channels, FINE_WINDOW, FINE_HOP), FINE_WINDOW, FINE_HOP), _FINE_PROBES, _FINE_POOLING
-    )
+    fine = probe_power(_frames(channels, FINE_WINDOW, FINE_HOP), _FINE_PROBES, _FINE_POOLING)
     fine = fine.reshape(rattle.shape)
     np.divide(fine, np.tile(_floor(fine @ _FINE_MEAN) + faintest / FINE_STEPS, FINE_STEPS), out=rattle)
     features += 1
     return np.log10(features, out=features)
 
 
-def _padded(channels: Floats, window: int, hop: int) -> Floats:
-    """Mirrored at its ends, to whole frames of HOP."""
+def _frames(channels: Floats, window: int, hop: int) -> Floats:
+    """Mirrored at the ends, to whole frames of HOP."""
     edge = (window - hop) // 2
-    return np.pad(channels, ((0, 0), (edge, edge + -channels.shape[1] % HOP)), "symmetric")
+    return frame(np.pad(channels, ((0, 0), (edge, edge + -channels.shape[1] % HOP)), "symmetric"), window, hop)
+
+
+def _extended(values: Floats, before: int, after: int) -> Floats:
+    """With the first and last frames repeated. np.pad takes several times as long on arrays this small."""
+    return np.concatenate([values[:, :1].repeat(before, axis=1), values, values[:, -1:].repeat(after, axis=1)], axis=1)
 
 
 def _floor(power: Floats) -> Floats:
     """The quietest 60 ms nearby."""
-    padded = np.pad(power, ((0, 0), (1, 1), (0, 0)), "edge")
+    padded = _extended(power, 1, 1)
     return running(np.minimum, padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]) * np.float32(FLOOR_ALLOWANCE / 3)
 
 
 def running(extreme: np.ufunc, values: Floats, reach: int = REACH) -> Floats:
     """The extreme of (rows, frames, columns) within `reach` frames, a power of 2. It is found by doubling its span."""
-    values = np.pad(values, ((0, 0), (reach, reach - 1), (0, 0)), "edge")
+    values = _extended(values, reach, reach - 1)
     span = 1
     while span <= reach:
         values = extreme(values[:, :-span], values[:, span:])

@@ -60,7 +60,7 @@ class FrameNetwork(nn.Module):
         `homes` gives each channel the group whose coughs its mask is of.
         """
         count = features.shape[0]
-        height, shape, fine = features.split([BANDS, BANDS, features.shape[2] - 2 * BANDS], dim=2)
+        height, shape, fine = torch.split(features, [BANDS, BANDS, features.shape[2] - 2 * BANDS], dim=2)
         planes = torch.stack([2 * height - 1, shape - 3], dim=3)
         harmonics = self.harmonics(_as_maps(planes.reshape(count, -1, BANDS // STEP_BANDS, 2 * STEP_BANDS)))
         rattle = self.rattle(_as_maps((2 * fine - 1).reshape(count, -1, 1, FINE_BANDS)))

@@ -44,7 +44,7 @@ def to_model(network: Paper, example: Tensor, title: str) -> Model:
     """Exports the network for any batch size and any number of frames."""
     onnx = to_onnx(network, example, free_axes={"features": {0: "sounds", 1: "frames"}, "embedding": {0: "sounds"}})
     weights, bias = (parameter.tolist() for parameter in network.head.parameters())
-    head, settings = Head(weights=weights, bias=bias), dict(paper_features.SETTINGS)
+    head, settings = Head(weights=weights, bias=bias), dict[str, float](paper_features.SETTINGS)
     return Model(
         ClipBundle(title=title, front_end="paper", settings=settings, network=onnx, head=head, first_head=head)
     )
