@@ -3,7 +3,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt --editable
 SOURCE := services shared deploy bench
 TRAINING := .tools/training
-WORKERS ?= --numprocesses 2 --dist loadfile
+# The tests with servers spend half their time waiting. Reordering would leave the longest of them until last.
+WORKERS ?= --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo install up check test test-all lint chaos bench model behavior-model constraints clean
 
@@ -26,7 +27,7 @@ test: lint test-tools  ## Lint, types, and every test that needs neither root no
 test-all: test test-rest  ## Those, and the tests that need Debian's programs or PyTorch
 
 test-quick: .venv/dev
-	$(BIN)/pytest $(WORKERS) -q -rfE --no-servers --ignore tests/training --ignore tests/end_to_end \
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -q -rfE --no-servers --ignore tests/training --ignore tests/end_to_end \
 		--ignore-glob '*_references.py' -m "not system" $(PYTEST)
 
 test-rest: test-tools $(TRAINING)/ready

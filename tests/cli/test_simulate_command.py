@@ -61,7 +61,7 @@ def test_it_replaces_its_own_files_but_not_a_persons(tmp_path):
     ("arguments", "cause"),
     [
         ("--sick L7", "is not a cage"),
-        ("--sick h1/a1/L017-1", "has 16 columns"),
+        ("--sick h1/a1/L017-1", "has columns 1 to 16"),
         ("--sick h1/a9/L001-1", "no aisle h1/a9"),
         ("--sick h1/a1/L001-1 --healthy", "give one"),
         ("--layout board --farm farm.yaml", "give one"),

@@ -80,7 +80,7 @@ def test_install_upgrade_with_an_aisle_rollback_and_reinstall(cluster):
     assert (len(first), refused_pods(cluster)) == (9, set())
     assert [len(set(part.values())) for part in first_kept] == [4, 5]
 
-    run("upgrade", CHART, values=farm(a1=STREAM, a2=STREAM))
+    run("upgrade", CHART, values=farm(a1=STREAM, a2=f"{STREAM}2"))
     changed = {name.removeprefix("flockear-") for name, pod in templates(cluster).items() if pod != first.get(name)}
     assert changed == {"ingest-demo-a2", "classifier", "localizer", "alerting", "console"}
     assert "demo-a2" in farm_file()

@@ -1,7 +1,6 @@
 """The default install, run from what the chart renders: its own Kafka, Redis and Prometheus, and every service."""
 
 import http.cookiejar
-import re
 import subprocess
 import urllib.parse
 import urllib.request
@@ -68,8 +67,8 @@ def test_dead_letters_are_listed_with_a_pods_own_settings_and_no_chatter(pods):
 def test_the_generated_password_opens_the_console(pods):
     browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar()))
     with browser.open(f"http://{LOOPBACK}:{pods.ports[8080]}/") as page:
-        login, token = page.url, re.search(r'name="csrf_token" value="([^"]+)"', page.read().decode())[1]
-    form = {"csrf_token": token, "password": pods.secret("flockear-passwords", "console")}
+        login = page.url
+    form = {"password": pods.secret("flockear-passwords", "console")}
     with browser.open(login, urllib.parse.urlencode(form).encode()) as page:
         assert "/login" in login
         assert "/login" not in page.url

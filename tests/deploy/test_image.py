@@ -17,7 +17,7 @@ pytestmark = pytest.mark.system
 SUITE = "bookworm"  # that of the Dockerfile's base
 SICK = "h1/a1/L007-3"
 MEMORY, SCRATCH_BYTES = "/dev/shm", 6_000_000_000
-MAX_BYTES = 800_000_000  # unpacked
+MAX_BYTES = 1_300_000_000  # unpacked; librosa brings a compiler and scikit-learn, which are a quarter of that
 
 
 def run(*command, **env):

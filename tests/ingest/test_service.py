@@ -18,7 +18,8 @@ from deploy.local.processes import FLOCKEAR, LOOPBACK, FlockEarService, free_por
 from flockear.audio import RATE
 from flockear.audio.dating import date_recordings
 from flockear.audio.recordings import read_blocks
-from flockear.chunking.chunks import cut_chunks
+from flockear.chunking.chunks import array_chunks, cut_chunks
+from flockear.farm.file import load_farm
 from flockear_services.cli.main import main
 from flockear_services.ingest.spool import Spool
 from flockear_services.streaming.bus import reader
@@ -48,7 +49,7 @@ def test_files_give_the_chunks_of_analyze_on_every_run(tmp_path, service_env, ka
     sent = sent_chunks(kafka)
     for array, path in ("a", tmp_path / "a.wav"), ("b", tmp_path / "20260301_043000.flac"):
         start = date_recordings([path], ZoneInfo("Asia/Shanghai"), pytest.fail)[path].start_sample
-        expected = list(cut_chunks(read_blocks(path, [4, 1, 2, 3]), array=array, start_sample=start))
+        expected = list(array_chunks(read_blocks(path, [4, 1, 2, 3]), load_farm(farm).site(array).array, start))
         assert [chunk for chunk in sent if chunk.array == array] == 2 * expected
 
 
@@ -87,7 +88,7 @@ def test_standard_input_with_a_start_is_a_recording(tmp_path, service_env, kafka
     flags = ["--farm", write_farm(tmp_path, a="hw:7"), "--source", "-", "--start", "2026-03-01T08:00"]
     assert ingest(service_env, *flags, stdin=wav_stream(noise(11), length=16_000)).returncode == 0
     start = int(datetime(2026, 3, 1, tzinfo=UTC).timestamp()) * RATE
-    assert sent_chunks(kafka) == list(cut_chunks([noise(11) / 32768], array="a", start_sample=start))
+    assert sent_chunks(kafka) == list(array_chunks([noise(11) / 32768], load_farm(flags[1]).site("a").array, start))
 
 
 def test_a_pipe_that_is_faster_than_the_clock_loses_nothing(tmp_path, service_env, kafka):

@@ -9,13 +9,14 @@ import time
 
 import pytest
 import yaml
+from aiokafka.admin import NewTopic
 
 from deploy.local.processes import LOOPBACK, FlockEarService, http_get, wait_for
 from deploy.local.servers import Prometheus, Redis
 from deploy.monitoring.generate import FILES
 from flockear.messages import encode
 from flockear_services.counts.store import Store
-from flockear_services.streaming.bus import Publisher, Record
+from flockear_services.streaming.bus import Publisher, Record, administrator
 from flockear_services.streaming.topics import LOCATED, SOUNDS
 from tests.outbreaks.barn import HOUR, SICK, chunks, cough, farm_settings, healthy_hours, make_farm, send
 from tests.support.bus import publish
@@ -50,6 +51,12 @@ def troubled_week(end_s):
     return coughs + chunks(start_s, HOURS * HOUR, coughs, length_s=HOUR, calls=calls, hearing=[0.05] * 4)
 
 
+async def let_senders_date(kafka, topic):
+    """The services would have the broker date each message, and then none could be made to look stale."""
+    async with administrator(kafka) as admin:
+        await admin.create_topics([NewTopic(kafka.name(topic), kafka.partitions, 1)])
+
+
 async def publish_stale(kafka, located):
     async with Publisher(kafka) as publisher:
         producer, written_ms = await publisher.connect(), int(time.time() - 600) * 1000
@@ -66,6 +73,7 @@ def test_every_query_returns_data(kafka, service_env, silent_stream, tmp_path):
     farm = farm_settings(aisles=2)  # the second is never heard
     farm["houses"][0]["aisles"][1]["arrays"][0]["source"] = silent_stream
     (tmp_path / "farm.yaml").write_text(yaml.safe_dump(farm))
+    asyncio.run(let_senders_date(kafka, LOCATED))
     hour_s, queries = int(time.time()) // HOUR * HOUR, committed_queries()
     waiting = {query for query in queries if not ELSEWHERE.search(query)}
 

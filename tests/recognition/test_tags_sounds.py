@@ -96,9 +96,3 @@ def test_gain_changes_no_label(gain):
     (usual,), (other,) = (chunks_of(cough_and_cluck() * np.float32(times)) for times in (1, gain))
     usual, other = (classify(chunk, MODEL).sounds.sounds for chunk in (usual, other))
     assert [(one.label, one.start_sample) for one in usual] == [(one.label, one.start_sample) for one in other]
-
-
-def test_the_sender_of_a_chunk_is_passed_on():
-    (chunk,) = chunks_of(cough_and_cluck())
-    sounds, (cough,), _ = classify(msgspec.structs.replace(chunk, sender="ingest-1"), MODEL)
-    assert sounds.sender == cough.sender == "ingest-1"

@@ -36,7 +36,6 @@ def cut_sound(
         array=chunk.array,
         start_sample=start_sample,
         end_sample=min(end_sample, origin + chunk.pcm.frames),
-        sender=chunk.sender,
         pcm=pcm,
         pcm_start_sample=first,
         faults=faults,

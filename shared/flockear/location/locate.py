@@ -70,7 +70,6 @@ class Locator:
             array=cough.array,
             start_sample=cough.start_sample,
             end_sample=cough.end_sample,
-            sender=cough.sender,
             cough_probability=cough.cough_probability,
             model=cough.model,
             clarity_db=round(max(cough.mask.clarities_db), 1) if cough.mask else None,

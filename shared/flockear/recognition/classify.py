@@ -39,7 +39,6 @@ def classify(chunk: Chunk, model: Model, meter: HearingMeter | None = None) -> C
         array=chunk.array,
         start_sample=chunk.start_sample,
         end_sample=chunk.end_sample,
-        sender=chunk.sender,
         model=model.name,
         sounds=sounds,
         faults=chunk.faults,
