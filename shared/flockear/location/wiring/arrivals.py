@@ -7,6 +7,7 @@ import numpy as np
 from flockear.audio import RATE
 from flockear.audio.spectra import TINY, frame, power_of, spectra_of
 from flockear.chunking.chunks import SPAN
+from flockear.location.direct import BAND, FRAME, WINDOW
 from flockear.messages import Chunk, Cough
 from flockear.messages.wiring import ECHOES, MAX_SOUNDS, MAX_TIMED_MICS, Arrivals
 from flockear.ndarrays import Floats, Indices, Mask, Spectra
@@ -20,7 +21,7 @@ BLOCK, LOOK, RISE_BLOCKS = 256, 48, 4  # a level is taken from a few samples in 
 MIN_RISE = 2.0  # times the channel's usual level; a fainter sound is seldom timed at two microphones
 APART_BLOCKS = 12  # onsets that are closer belong to one sound
 
-FRAME, HOP = 128, 64
+HOP = FRAME // 2
 QUIET_FRAMES, FRAMES = 8, 49  # of background before the sound, and in all
 BEFORE = 1000  # samples from the first of them to the onset, which is known only to a block or two
 LENGTH = (FRAMES - QUIET_FRAMES - 1) * HOP  # 160 ms are correlated
@@ -32,9 +33,6 @@ CLEAR = 1.4  # times any rival peak; about nine in ten such timings are right
 FEW_TIMINGS = (4, 5)  # they fix a place and leave too little over to tell the speed of sound, so echoes are timed too
 DETOURS = range(12, 250)  # samples by which an echo is sought after the direct sound: 0.25 to 5.4 m
 
-_WINDOW = np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME).astype(np.float32)
-_HZ = np.fft.rfftfreq(FRAME, 1 / RATE)
-_BAND = (((_HZ > 200) & (_HZ < 7400)) * (1 + _HZ / 500) ** -0.3).astype(np.float32)
 _AGES = np.arange(QUIET_FRAMES, FRAMES)[:, None] - np.arange(FRAMES) - 1
 _MASKING = PAST * (1 - FORGETTING) * FORGETTING ** np.maximum(_AGES, 0) * (_AGES >= 0)
 _MASKING = (_MASKING + FLOOR / QUIET_FRAMES * (np.arange(FRAMES) < QUIET_FRAMES)).astype(np.float32)
@@ -100,10 +98,10 @@ def _loudest(chunk: Chunk, healthy: Indices, coughs: Sequence[Cough], others: in
 
 def _onset_spectra(clip: Floats) -> Spectra:
     """Half-whitened spectra, of unit power, of the rising parts of each row: those hold little but direct sound."""
-    cells = spectra_of(frame(clip, FRAME, HOP), _WINDOW)
+    cells = spectra_of(frame(clip, FRAME, HOP), WINDOW)
     power = power_of(cells) + 1
     level = power[:, QUIET_FRAMES:]
-    frames = np.fft.irfft(cells[:, QUIET_FRAMES:] * (np.sqrt(level) * _BAND / (level + _MASKING @ power))) * _WINDOW
+    frames = np.fft.irfft(cells[:, QUIET_FRAMES:] * (np.sqrt(level) * BAND / (level + _MASKING @ power))) * WINDOW
     spectra = np.fft.rfft((frames[:, 1:, :HOP] + frames[:, :-1, HOP:]).reshape(len(clip), LENGTH), norm="ortho")
     sizes = np.abs(spectra)
     whitened: Spectra = spectra * (sizes * sizes.sum(axis=1, keepdims=True) + np.float32(TINY)) ** -0.5
